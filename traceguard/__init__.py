@@ -1,0 +1,1 @@
+from traceguard.waves.trace import load

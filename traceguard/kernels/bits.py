@@ -1,0 +1,59 @@
+"""Operations that are one instruction compiled. These are their plain twins; `compiler` has the others."""
+
+from functools import cache
+
+from traceguard.kernels.dispatch import Bytes
+
+_SIGN = 1 << 63
+_WORD = (1 << 64) - 1
+
+
+def _signed(word: int) -> int:
+    return ((word & _WORD) ^ _SIGN) - _SIGN
+
+
+@cache
+def _digit_table(low: int, high: int) -> bytes:
+    return bytes(b"01"[low <= byte <= high] for byte in range(256))
+
+
+def bytes_between(text: Bytes, start: int, low: int, high: int) -> int:
+    """Bit i tells whether `low <= text[start + i] <= high`, for 64 bytes."""
+    text[start + 63]  # fail here, since the compiled twin would read out of bounds
+    return _signed(int(bytes(text[start : start + 64]).translate(_digit_table(low, high))[::-1], 2))
+
+
+def load_word(text: Bytes, start: int) -> int:
+    """Eight bytes, the first one lowest."""
+    text[start + 7]
+    return int.from_bytes(text[start : start + 8], "little", signed=True)
+
+
+def count_ones(word: int) -> int:
+    return (word & _WORD).bit_count()
+
+
+def trailing_zeros(word: int) -> int:
+    return (word & -word).bit_length() - 1 if word else 64
+
+
+def clear_lowest(word: int) -> int:
+    return _signed(word & (word - 1))
+
+
+def reverse_bits(word: int) -> int:
+    return _signed(int(f"{word & _WORD:064b}"[::-1], 2))
+
+
+def shift_left(word: int, count: int) -> int:
+    """For a count from 0 to 63."""
+    return _signed(word << count)
+
+
+def shift_right(word: int, count: int) -> int:
+    """Shifts zeros in, for a count from 0 to 63."""
+    return _signed((word & _WORD) >> count)
+
+
+def multiply(left: int, right: int) -> int:
+    return _signed(left * right)

@@ -1,0 +1,1 @@
+"""From a file to its signals, to blocks of changes, to samples at clock edges."""

@@ -1,0 +1,180 @@
+"""The signals that a trace declares, and how to find one by name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal, NamedTuple, TypeAlias
+
+from traceguard.errors import TraceguardError, did_you_mean
+
+Scope: TypeAlias = tuple[str, ...]
+Kind: TypeAlias = Literal["bits", "parameter", "real", "string"]
+
+MAX_WIDTH = 1 << 20
+TEXT_WIDTH = 8 * 256  # reals and strings are held as text, packed like a SystemVerilog string literal
+
+_RANGE = re.compile(r"(.*?)(\s*)\[\s*(-?\d{1,18})\s*(?:(?::|\.\.)\s*(-?\d{1,18})\s*)?\]")
+_INNER_LEVELS = re.compile(r"[/|.]")
+
+
+class Signal(NamedTuple):
+    path: str  # as the file spells it, without the bit range
+    scope: Scope  # includes any levels inside the declared name, as in `a/b/c`
+    name: str
+    width: int
+    wires: tuple[int, ...]  # what the file stores, most significant first; aliases share their wires
+    kind: Kind = "bits"
+    left: int = 0
+    right: int = 0
+    signed: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind in ("real", "string")
+
+
+class Declaration(NamedTuple):
+    """One variable or column of a file: a whole signal, or some bits of one."""
+
+    scope: Scope
+    reference: str  # the name with any range: `data [7:0]`, `data[3]`, `mem[2] [7:0]`
+    width: int
+    wire: int
+    kind: Kind = "bits"
+    signed: bool = False
+
+
+class Hierarchy:
+    def __init__(self, declarations: Iterable[Declaration]) -> None:
+        self.signals: list[Signal] = []
+        self.members: dict[Scope, dict[str, Signal]] = {}
+        self._parts: list[Signal] = []
+        by_path: dict[str, list[Signal]] = {}
+        for declaration in declarations:
+            signal = _signal_of(declaration)
+            by_path.setdefault(signal.path, []).append(signal)
+        for namesakes in by_path.values():
+            for signal in namesakes if len(namesakes) == 1 else self._joined(namesakes):
+                self.signals.append(signal)
+                self.members.setdefault(signal.scope, {}).setdefault(signal.name, signal)
+
+    def _joined(self, namesakes: list[Signal]) -> list[Signal]:
+        """Make one vector of parts that are declared under one name, where they leave no hole."""
+        by_range: dict[tuple[int, int], Signal] = {}
+        for signal in namesakes:
+            by_range.setdefault((signal.left, signal.right), signal)
+        parts = sorted(by_range.values(), key=lambda part: -part.left)
+        whole = max(parts, key=lambda part: part.width)
+        if all(upper.right == lower.left + 1 for upper, lower in pairwise(parts)):
+            wires = tuple(wire for part in parts for wire in part.wires)
+            width = sum(part.width for part in parts)
+            whole = whole._replace(width=width, wires=wires, left=parts[0].left, right=parts[-1].right)
+        low, high = sorted((whole.left, whole.right))
+        if all(low <= part.left <= high and low <= part.right <= high for part in parts):
+            self._parts += map(_with_range, parts)
+            return [whole]
+        return [_with_range(part) for part in parts]
+
+    @cached_property
+    def scopes(self) -> list[Scope]:
+        """Every scope with a signal somewhere below it, outermost first."""
+        found = dict.fromkeys(scope[:depth] for scope in self.members for depth in range(len(scope) + 1))
+        return sorted(found, key=len)
+
+    @cached_property
+    def children(self) -> dict[Scope, list[Scope]]:
+        children: dict[Scope, list[Scope]] = {scope: [] for scope in self.scopes}
+        for scope in self.scopes[1:]:
+            children[scope[:-1]].append(scope)
+        return children
+
+    @cached_property
+    def _by_path(self) -> dict[str, Signal]:
+        lone_bits = [_with_range(signal) for signal in self.signals if signal.width == 1]
+        every = [*lone_bits, *self._parts, *reversed(self.signals)]  # later entries win
+        plain = {".".join((*signal.scope, signal.name)): signal for signal in every}
+        return plain | {signal.path: signal for signal in every}
+
+    def below(self, scope: Scope) -> Iterator[Signal]:
+        yield from self.members.get(scope, {}).values()
+        for child in self.children.get(scope, ()):
+            yield from self.below(child)
+
+    def matching(self, name: str, scope: Scope = ()) -> list[Signal]:
+        """The signals that a path, or the end of one, can mean; outermost first."""
+        for spelling in (name, ".".join(levels(name))):
+            for path in (".".join((*scope, spelling)), spelling):
+                if path in self._by_path:
+                    return [self._by_path[path]]
+        *outer, last = levels(name)
+        holders = (holder for holder in self.members if _ends_with(holder, outer) and within(holder, scope))
+        found = [self.members[holder][last] for holder in holders if last in self.members[holder]]
+        return sorted(found, key=lambda signal: len(signal.scope))
+
+    def find(self, name: str, scope: Scope = ()) -> Signal:
+        """The signal at a path; for a partial path, the outermost that fits."""
+        found = self.matching(name, scope)
+        if not found:
+            advice = did_you_mean(name, self.paths, otherwise="`traceguard list --signals` shows them all.")
+            raise TraceguardError(f"The trace has no signal {name!r}.{advice}")
+        rivals = [other for other in found if len(other.scope) == len(found[0].scope)]
+        if other := next((rival for rival in rivals if rival.wires != found[0].wires), None):
+            raise TraceguardError(f"{name!r} could be {found[0].path} or {other.path}. Give the full path.")
+        return found[0]
+
+    def find_scope(self, path: str | None) -> Scope:
+        """The scope at a path; for a partial path, the outermost that fits."""
+        if not path:
+            return ()
+        found = [scope for scope in self.scopes if _ends_with(scope, levels(path))]
+        if not found:
+            known = [".".join(scope) for scope in self.scopes[1:]]
+            advice = did_you_mean(path, known, otherwise="`traceguard list --signals` shows the hierarchy.")
+            raise TraceguardError(f"The trace has no scope {path!r}.{advice}")
+        if len(found) > 1 and len(found[0]) == len(found[1]):
+            first, second = (".".join(scope) for scope in found[:2])
+            raise TraceguardError(f"The scope {path!r} could be {first} or {second}. Give the full path.")
+        return found[0]
+
+    @property
+    def paths(self) -> list[str]:
+        return [signal.path for signal in self.signals]
+
+
+def within(scope: Scope, outer: Scope) -> bool:
+    return scope[: len(outer)] == outer
+
+
+def levels(path: str) -> Scope:
+    """The levels of a path, whichever separators a tool has put into it, and without escapes."""
+    parts = tuple(part.removeprefix("\\") for part in _INNER_LEVELS.split(path))
+    return parts if all(parts) else (path.removeprefix("\\"),)
+
+
+def _ends_with(scope: Scope, ending: Sequence[str]) -> bool:
+    return not ending or scope[-len(ending) :] == tuple(ending)
+
+
+def _with_range(part: Signal) -> Signal:
+    select = f"[{part.left}]" if part.width == 1 else f"[{part.left}:{part.right}]"
+    return part._replace(path=part.path + select, name=part.name + select)
+
+
+def _signal_of(declaration: Declaration) -> Signal:
+    scope, name, width, wire, kind, signed = declaration
+    left, right = width - 1, 0
+    if name.endswith("]") and (select := _RANGE.fullmatch(name)):
+        first, last = int(select[3]), int(select[4] or select[3])
+        part_of_name = name.startswith("\\") and not select[2] and select[4] is None
+        if select[1] and not part_of_name and abs(first - last) + 1 == width:
+            name, left, right = select[1], first, last
+        elif select[1] and select[4] is not None:  # a range that is not the width: `mem [0:3]`, a text's length
+            name = select[1]
+    name = name.replace(" [", "[")
+    *inner, last_level = levels(name)
+    outer = tuple(level for written in scope for level in levels(written))
+    path = ".".join((*scope, name))
+    return Signal(path, (*outer, *inner), last_level, width, (wire,), kind, left, right, signed)

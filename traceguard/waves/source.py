@@ -1,0 +1,70 @@
+"""What every file format offers to the rest of the product."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple, TypeAlias
+
+from traceguard.errors import TraceguardError
+from traceguard.waves.changes import Block
+from traceguard.waves.signals import Hierarchy, Signal
+
+Progress: TypeAlias = Callable[[int, int | None], None]  # bytes read, and bytes in all if known
+
+_UNITS = ("fs", "ps", "ns", "us", "ms", "s")
+
+
+class Timescale(NamedTuple):
+    """The length of a tick."""
+
+    number: int
+    unit: str
+
+    @staticmethod
+    def parse(text: str) -> Timescale | None:
+        match = re.fullmatch(r"(\d{1,18})(?:\.0*)?([fpnum]?s)", "".join(text.split()).lower())
+        return Timescale(int(match[1]), match[2]) if match and int(match[1]) else None
+
+    def __str__(self) -> str:
+        return f"{self.number}{self.unit}"
+
+
+def format_time(ticks: int, timescale: Timescale | None) -> str:
+    """A time in the largest unit that shows it exactly as a whole number."""
+    if timescale is None:
+        return f"#{ticks}"
+    amount, unit = ticks * timescale.number, _UNITS.index(timescale.unit)
+    while amount and amount % 1000 == 0 and unit < _UNITS.index("ns"):
+        amount, unit = amount // 1000, unit + 1
+    return f"{amount} {_UNITS[unit]}"
+
+
+def parse_time(time: int | str, timescale: Timescale | None) -> int:
+    """Ticks, from a number of ticks or a time with its unit. A time between two ticks is rounded down."""
+    match = re.fullmatch(r"#?(\d{1,30})(?:\.(\d{1,30}))?\s*([fpnuµm]?s)?", str(time).strip().lower())
+    if not match or (match[2] and not match[3]):
+        raise TraceguardError(f"{time!r} is not a time. Write ticks, as in 1500, or a unit, as in 1.5us.")
+    whole, fraction, unit = match[1], match[2] or "", match[3]
+    if not unit:
+        return int(whole)
+    if timescale is None:
+        raise TraceguardError(f"The trace has no timescale, so {time!r} has no place in it. Give ticks.")
+    femtoseconds: int = int(whole + fraction) * 1000 ** _UNITS.index(unit.replace("µ", "u"))
+    tick: int = timescale.number * 1000 ** _UNITS.index(timescale.unit) * 10 ** len(fraction)
+    return femtoseconds // tick
+
+
+class Source(ABC):
+    """An opened trace. Its signals are known; their values are read on demand."""
+
+    name: str
+    hierarchy: Hierarchy
+    timescale: Timescale | None = None
+    one_step_per_cycle = False  # it holds samples already, so there is no clock to look for
+    cut_short: str | None = None  # after a pass to the end: how the file shows that it is incomplete
+
+    @abstractmethod
+    def blocks(self, signals: Collection[Signal], progress: Progress | None = None) -> Iterator[Block]:
+        """One forward pass, in which these signals can be looked up. No block is empty."""

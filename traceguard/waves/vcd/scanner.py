@@ -1,0 +1,220 @@
+"""The kernel that turns the text of a VCD body into events.
+
+It runs three short loops, so that the first two need no unpredictable branch: find the separators,
+drop the changes that nobody wants, and decode the rest.
+"""
+
+from __future__ import annotations
+
+from traceguard.kernels import Bytes, Indexes, Ints, inline, kernel
+from traceguard.kernels.bits import bytes_between, clear_lowest, count_ones, trailing_zeros
+from traceguard.waves.vcd.codes import UNDECLARED, bucket_of, key_of, slot_of
+from traceguard.waves.vcd.events import (
+    BAD_DIGIT,
+    ONE,
+    RESUME,
+    SLOT_SHIFT,
+    TIME,
+    write_bits,
+    write_text,
+)
+
+MARGIN = 128  # readable bytes that the text needs on both sides
+
+# What a token's first byte says, as bits.
+_BLANK, _SCALAR, _VALUE = 1, 2, 4
+TOKEN_KINDS = bytes(
+    _BLANK * (0 < byte <= 32) | _SCALAR * (byte in b"01xzuwhl-XZUWHL") | _VALUE * (byte in b"brsBRS")
+    for byte in range(256)
+)
+
+# The entries of `state`. Places are indexes into the text; times are -1 until there is one.
+STOPPED_AT, FAULT_AT, LINES, WRITTEN, FIRST_TIME, FIRST_TIME_AT, LAST_TIME, LAST_TIME_EVENT, TIMES = range(9)
+RESUMES, STATE_SIZE = 9, 10
+
+# The outcomes of a scan.
+DONE, FULL, BAD_TOKEN, BAD_TIME, BACKWARDS, BAD_CODE, BAD_VALUE, WIDE_VALUE, BAD_KEYWORD = range(9)
+
+_NEWLINE, _SPACE, _HASH, _DOLLAR, _POINT, _0, _1, _9, _B = b"\n #$.019b"
+_END, _DUMPON, _DUMPOFF, _DUMPALL, _DUMPVARS, _VAR, _SCOPE = (
+    int.from_bytes(word, "little")
+    for word in (b"end", b"dumpon", b"dumpoff", b"dumpall", b"dumpvars", b"var", b"scope")
+)
+_LATEST_TIME = (1 << 63) - 1
+
+
+@inline
+def _find_separators(text: Bytes, start: int, stop: int, marks: Indexes, state: Ints) -> int:
+    """Token n lies between marks n - 1 and n. Two separators in a row make a blank token."""
+    marks[0] = start - 1
+    count, lines = 1, 0
+    for base in range(start, stop, 64):
+        separators = bytes_between(text, base, 1, _SPACE)  # the text is followed by NUL bytes
+        lines += count_ones(bytes_between(text, base, _NEWLINE, _NEWLINE))
+        total = count + count_ones(separators)
+        while True:
+            for offset in range(8):  # writing too many is cheaper than a loop of unpredictable length
+                marks[count + offset] = base + trailing_zeros(separators)
+                separators = clear_lowest(separators)
+            if not separators:
+                break
+            count += 8
+        count = total
+    state[LINES] = lines
+    return count
+
+
+@inline
+def _keep_wanted(
+    text: Bytes, marks: Indexes, count: int, kinds: Bytes, skippable: Ints, bits: int, kept: Indexes
+) -> tuple[int, int]:
+    """List the tokens that need a look, as `2 * token + is_code`. Also tell if a value lacks its code.
+
+    A word in a comment may be taken for a value here, but that confusion ends at the comment's `$end`.
+    """
+    size = is_code = 0
+    start = marks[0] + 1
+    for token in range(1, count):
+        end = marks[token]
+        kind = kinds[text[start]] & 7
+        blank, scalar, value = kind & 1, (kind >> 1) & 1, (kind >> 2) & ~is_code
+        code = start + 1 - is_code
+        key = key_of(text, code, end - code)
+        unwanted = (skippable[bucket_of(key, bits)] == key) & (end > code) & (scalar | is_code)
+        kept[size] = 2 * token + is_code
+        size += 1 - (blank | value | unwanted)
+        is_code = value | (is_code & blank)
+        start = end + 1
+    return size, is_code
+
+
+@inline
+def _token_before(marks: Indexes, token: int) -> int:
+    token -= 1
+    while marks[token] == marks[token - 1] + 1:
+        token -= 1
+    return token
+
+
+@inline
+def _read_time(text: Bytes, start: int, end: int) -> int:
+    """-1 unless it is a whole number that fits. Migen writes `#15.0`."""
+    time, at = 0, start
+    while at < end and _0 <= text[at] <= _9:
+        digit = text[at] & 15
+        if at - start >= 18 and time > (_LATEST_TIME - digit) // 10:
+            return -1
+        time = 10 * time + digit
+        at += 1
+    if start < at < end and text[at] == _POINT:
+        at += 1
+        while at < end and text[at] == _0:
+            at += 1
+    return time if start < at == end else -1
+
+
+@inline
+def _keyword(text: Bytes, start: int, end: int) -> int:
+    """The word after the `$`, as a number; 0 for no keyword or a long one."""
+    return key_of(text, start + 1, end - start - 1) if text[start] == _DOLLAR and 1 < end - start <= 9 else 0
+
+
+@inline
+def _closing_token(text: Bytes, marks: Indexes, token: int, count: int) -> int:
+    while token < count and _keyword(text, marks[token - 1] + 1, marks[token]) != _END:
+        token += 1
+    return token
+
+
+@kernel
+def scan(
+    text: Bytes,
+    first: int,
+    stop: int,
+    kinds: Bytes,
+    skippable: Ints,
+    skippable_bits: int,
+    exact: Ints,
+    exact_bits: int,
+    spellings: Bytes,
+    widths: Ints,
+    marks: Indexes,
+    kept: Indexes,
+    events: Ints,
+    capacity: int,
+    counts: Ints,
+    state: Ints,
+) -> int:
+    """Append the events of whole statements, and count the changes of each slot. A text's width is negative.
+
+    `events` has room for the largest event past its `capacity`.
+    """
+    count = _find_separators(text, first, stop, marks, state)
+    size, lacks_code = _keep_wanted(text, marks, count, kinds, skippable, skippable_bits, kept)
+    statement = marks[_token_before(marks, count) - 1] + 1 if lacks_code else marks[count - 1] + 1
+    rest, start = statement, first
+    at, now, comment_end, outcome = state[WRITTEN], state[LAST_TIME], 0, DONE
+    for entry in range(size):
+        token, is_code = kept[entry] >> 1, kept[entry] & 1
+        if token <= comment_end:
+            continue
+        start, end = marks[token - 1] + 1, marks[token]
+        lead = text[start]
+        statement, value, value_end, code = start, start, start + 1, start + 1
+        if is_code:
+            before = _token_before(marks, token)
+            statement = marks[before - 1] + 1
+            value, value_end, code = statement + 1, marks[before], start
+        if at >= capacity:
+            outcome = FULL
+        elif is_code or kinds[lead] == _SCALAR:
+            slot = slot_of(text, code, end - code, exact, exact_bits, spellings) if end > code else UNDECLARED
+            if slot == UNDECLARED:
+                outcome = BAD_CODE
+            elif slot >= 0:
+                width = widths[slot]
+                if width == 1 and not is_code and (lead | 1) == _1:
+                    events[at] = slot << SLOT_SHIFT | (lead & ONE)
+                    written = at + 1
+                elif width < 0:
+                    written = write_text(text, value, value_end, slot, -width, events, at)
+                elif is_code and (text[statement] | _SPACE) != _B:
+                    written = BAD_DIGIT
+                else:
+                    written = write_bits(text, value, value_end, slot, width, events, at)
+                if written < 0:
+                    start, outcome = statement, BAD_VALUE if written == BAD_DIGIT else WIDE_VALUE
+                else:
+                    at = written
+                    counts[slot] += 1
+        elif lead == _HASH:
+            time = _read_time(text, start + 1, end)
+            if time < 0 or time < now:
+                outcome = BAD_TIME if time < 0 else BACKWARDS
+            elif time > now:
+                if now < 0:
+                    state[FIRST_TIME], state[FIRST_TIME_AT] = time, start
+                state[LAST_TIME_EVENT] = at
+                state[TIMES] += 1
+                events[at], events[at + 1] = TIME, time
+                at, now = at + 2, time
+        elif lead == _DOLLAR:
+            keyword = _keyword(text, start, end)
+            if keyword == _DUMPON:
+                events[at] = RESUME
+                state[RESUMES] += 1
+                at += 1
+            elif keyword == _VAR or keyword == _SCOPE:  # noqa: SIM109 - Numba compiles `in` to a loop
+                outcome = BAD_KEYWORD
+            elif keyword != _END and keyword != _DUMPOFF and keyword != _DUMPALL and keyword != _DUMPVARS:
+                comment_end = _closing_token(text, marks, token, count)
+                if comment_end == count:
+                    rest = start
+                    break
+        else:
+            outcome = BAD_TOKEN
+        if outcome != DONE:
+            rest = statement
+            break
+    state[STOPPED_AT], state[FAULT_AT], state[WRITTEN], state[LAST_TIME] = rest, start, at, now
+    return outcome

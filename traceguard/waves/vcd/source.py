@@ -1,0 +1,59 @@
+"""A VCD file, compressed file or pipe as a source of blocks."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Collection, Iterator
+from functools import partial
+
+from traceguard.errors import TraceguardError
+from traceguard.kernels import expect_work
+from traceguard.waves.changes import Block
+from traceguard.waves.signals import Signal
+from traceguard.waves.source import Progress, Source, Timescale
+from traceguard.waves.streams import Stream
+from traceguard.waves.vcd.body import Body, Stretch
+from traceguard.waves.vcd.grouping import Grouper
+from traceguard.waves.vcd.header import read_header
+from traceguard.waves.vcd.pieces import PieceScanner
+
+STRETCH_SIZE = 4 << 20
+
+
+class VcdSource(Source):
+    def __init__(self, stream: Stream) -> None:
+        self.name = stream.name
+        self.header = read_header(stream.name, stream.read)
+        self.hierarchy = self.header.hierarchy
+        self.timescale = Timescale.parse(self.header.notes.get("timescale", ""))
+        self._stream = stream
+        stream.unread(self.header.read_ahead)
+
+    def blocks(self, signals: Collection[Signal], progress: Progress | None = None) -> Iterator[Block]:
+        wires = sorted({wire for signal in signals for wire in signal.wires})
+        expect_work(self._stream.size or 0)
+        body = Body(self.name, PieceScanner(self.header, wires), self.header.lines)
+        grouper = Grouper(wires, [self.header.wires[wire].width for wire in wires])
+        stretches = self._file_stretches() if self._stream.is_plain_file else self._stream_stretches()
+        is_empty = True
+        for block in grouper.blocks(body.pieces(stretches)):
+            is_empty = False
+            yield block
+            if progress:
+                progress(body.position, self._stream.size)
+        self.cut_short = self._stream.cut_short or body.cut_short
+        if is_empty:
+            raise TraceguardError(f"{self.name} has declarations but no values. Did the simulation run?")
+
+    def _file_stretches(self) -> Iterator[Stretch]:
+        """Each thread reads its own stretches, so that their bytes are in its core's cache."""
+        size = self._stream.size or 0
+        for start in range(self.header.size, size, STRETCH_SIZE):
+            stop = min(start + STRETCH_SIZE, size)
+            yield Stretch(partial(self._stream.open_at, start), stop - start, stop)
+
+    def _stream_stretches(self) -> Iterator[Stretch]:
+        with self._stream.resumed_at(self.header.size) as stream:
+            while data := stream.read(STRETCH_SIZE):
+                expect_work(len(data))
+                yield Stretch(partial(io.BytesIO, data), len(data), stream.position)
