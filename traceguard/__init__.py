@@ -1,1 +1,21 @@
-from traceguard.waves.trace import load
+"""Find handshake and state-machine bugs in simulation dumps and lab captures."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from traceguard.errors import TraceguardError
+
+if TYPE_CHECKING:
+    from traceguard.api import Report, check
+    from traceguard.waves.trace import Trace, load
+
+__all__ = ["Report", "Trace", "TraceguardError", "check", "load"]
+
+# Imported on first use, so that `traceguard --help` does not wait for NumPy.
+_HOMES = {"Report": "api", "check": "api", "Trace": "waves.trace", "load": "waves.trace"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'traceguard' has no attribute {name!r}")
+    return getattr(import_module(f"traceguard.{_HOMES[name]}"), name)

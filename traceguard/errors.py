@@ -7,6 +7,10 @@ class TraceguardError(Exception):
     """Input that cannot be checked. The message says where, what was found and what to try."""
 
 
+class NothingToCheckError(TraceguardError):
+    """The requested rules bind to nothing."""
+
+
 def nearest(name: str, known: Iterable[str], count: int = 3) -> list[str]:
     """The known names most like `name`. A bare name is also compared with the end of each path."""
     from difflib import get_close_matches

@@ -12,7 +12,8 @@ from traceguard.kernels import bits
 
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 _LANES = ir.VectorType(_BYTE, 64)
-_OPTIONS = {"error_model": "numpy"}  # no exceptions, so no calls into Python
+# With nothing to raise, and everything inlined, LLVM drops Numba's calls into Python.
+_OPTIONS = {"error_model": "numpy", "forceinline": True}
 _registered: set[Callable[..., Any]] = set()
 
 
@@ -23,7 +24,7 @@ def compile_kernel(
     entry: str,
 ) -> Any:
     for helper in set(inlined) - _registered:
-        register_jitable(forceinline=True, **_OPTIONS)(helper)
+        register_jitable(**_OPTIONS)(helper)
         _registered.add(helper)
     parameters = [types.CPointer(getattr(types, name)) if name else types.int64 for name in elements]
     compiled = cfunc(types.int64(*parameters), **_OPTIONS)(function)

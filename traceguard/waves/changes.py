@@ -86,7 +86,9 @@ class Block:
         starts_segment |= self.starts_segment and start == 0
         if start == 0 and stop == len(self.times):
             return Block(self.times, self._wire, starts_segment)
-        return Block(self.times[start:stop], lambda wire: self._wire(wire).between(start, stop), starts_segment)
+        return Block(
+            self.times[start:stop], lambda wire: self._wire(wire).between(start, stop), starts_segment
+        )
 
     def segments(self, starts: Sequence[int]) -> Iterator[Block]:
         """Split the block where segments start."""

@@ -36,7 +36,10 @@ def change_frame(signal: Signal, times: Times, values: Logic) -> pd.DataFrame:
 
 
 def cycle_frame(
-    times: Times, columns: Mapping[str, tuple[Signal, Logic]], segment_starts: list[int], timescale: str | None
+    times: Times,
+    columns: Mapping[str, tuple[Signal, Logic]],
+    segment_starts: list[int],
+    timescale: str | None,
 ) -> pd.DataFrame:
     arrays = {name: _array(signal, values) for name, (signal, values) in columns.items()}
     frame = pd.DataFrame({"time": times} | arrays, index=pd.RangeIndex(len(times), name="cycle"), copy=False)
@@ -63,7 +66,9 @@ def frame_source(frame: pd.DataFrame) -> TableSource:
     if frame.empty:
         raise TraceguardError("The frame is empty. It needs a row per cycle and a column per signal.")
     if frame.columns.has_duplicates:
-        raise TraceguardError(f"The frame has two columns named {frame.columns[frame.columns.duplicated()][0]!r}.")
+        raise TraceguardError(
+            f"The frame has two columns named {frame.columns[frame.columns.duplicated()][0]!r}."
+        )
     has_times = "time" in frame and pd.api.types.is_integer_dtype(frame["time"]) and not frame["time"].hasnans
     times = frame["time"].to_numpy(np.int64) if has_times else np.arange(len(frame), dtype=np.int64)
     series = [frame[name] for name in frame.columns if name != "time"]

@@ -77,6 +77,10 @@ class Logic:
     def map(self, change: Callable[[Plane], Plane]) -> Logic:
         return Logic(self.width, change(self.value), None if self.unknown is None else change(self.unknown))
 
+    def copy(self) -> Logic:
+        """With planes of its own, so that it does not keep a larger column alive."""
+        return self.map(np.copy)
+
     def repeated(self, count: int) -> Logic:
         """The only row, `count` times."""
         if self.width == 1:  # NumPy's fast loops over bools need real rows
@@ -144,7 +148,9 @@ def numbers(plane: Plane) -> Plane:
     if plane.ndim == 1:
         return plane.astype(np.uint64, copy=False)
     size, raw = 8 * plane.shape[1], plane.astype("<u8").tobytes()
-    return np.array([int.from_bytes(raw[at : at + size], "little") for at in range(0, len(raw), size)], object)
+    return np.array(
+        [int.from_bytes(raw[at : at + size], "little") for at in range(0, len(raw), size)], object
+    )
 
 
 def _plane_of(integers: Plane, width: int) -> Plane:

@@ -45,4 +45,6 @@ class TableSource(Source):
     def _changes(self, start: int, stop: int, wire: int) -> Changes:
         column = self._column(wire)
         before = column[start - 1 : start] if start else Logic.constant(column.width, 0, -1)
-        return Changes.settled(np.arange(stop - start, dtype=np.int32), Logic.stack([before, column[start:stop]]))
+        return Changes.settled(
+            np.arange(stop - start, dtype=np.int32), Logic.stack([before, column[start:stop]])
+        )

@@ -10,7 +10,7 @@ import numpy as np
 
 from traceguard.kernels import Indexes, Ints, kernel
 from traceguard.waves.changes import Block, Changes, Steps, Times, steps_of
-from traceguard.waves.logic import Logic, Mask
+from traceguard.waves.logic import Logic, Mask, Plane
 from traceguard.waves.signals import Signal
 
 
@@ -42,9 +42,8 @@ class Edges:
     def __len__(self) -> int:
         return len(self.steps)
 
-    @cached_property
-    def times(self) -> Times:
-        return self._block_times.take(self.steps)
+    def times(self, rows: slice | Plane = slice(None)) -> Times:
+        return self._block_times.take(self.steps[rows])
 
     def time(self, index: int) -> int:
         return int(self._block_times[self.steps[index]])
@@ -115,7 +114,9 @@ def _count_edges(steps: Indexes, edge_count: int, counts: Indexes, size: int) ->
 
 
 @kernel
-def _latest_rows(steps: Indexes, change_count: int, first_to_see: Indexes, rows: Ints, edge_count: int) -> int:
+def _latest_rows(
+    steps: Indexes, change_count: int, first_to_see: Indexes, rows: Ints, edge_count: int
+) -> int:
     """Two loops without a branch, where merging changes with edges would mispredict one in two."""
     for change in range(change_count):
         rows[first_to_see[steps[change]]] = change + 1

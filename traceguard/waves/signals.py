@@ -171,7 +171,9 @@ def _signal_of(declaration: Declaration) -> Signal:
         part_of_name = name.startswith("\\") and not select[2] and select[4] is None
         if select[1] and not part_of_name and abs(first - last) + 1 == width:
             name, left, right = select[1], first, last
-        elif select[1] and select[4] is not None:  # a range that is not the width: `mem [0:3]`, a text's length
+        elif (
+            select[1] and select[4] is not None
+        ):  # a range that is not the width: `mem [0:3]`, a text's length
             name = select[1]
     name = name.replace(" [", "[")
     *inner, last_level = levels(name)

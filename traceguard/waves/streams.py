@@ -75,7 +75,9 @@ class Stream:
         stream = self
         if self._file.closed:
             if self.size is None:
-                raise TraceguardError(f"{self.name} is a pipe, and was read already. Save it to a file first.")
+                raise TraceguardError(
+                    f"{self.name} is a pipe, and was read already. Save it to a file first."
+                )
             stream = Stream(self._absolute_path)
             stream.name = self.name
             stream.read(offset)

@@ -103,14 +103,16 @@ class Trace:
         """One row per cycle, with the values just before the edge. A capture needs no clock."""
         from traceguard.waves.frames import cycle_frame
 
-        signals = {name: self.source.hierarchy.find(name) for name in ([names] if isinstance(names, str) else names)}
+        signals = {
+            name: self.source.hierarchy.find(name) for name in ([names] if isinstance(names, str) else names)
+        }
         found = find_clock(self.source, clock)
         timeline = Timeline([found])
         times, starts = [], []
         columns: dict[str, list[Logic]] = {name: [] for name in signals}
         for block in self.source.blocks([*found.signals, *signals.values()]):
             edges = timeline.advance(block)[found]
-            times.append(edges.times)
+            times.append(edges.times())
             if block.starts_segment:
                 starts.append(edges.first_cycle)
             for name, signal in signals.items():
@@ -120,7 +122,9 @@ class Trace:
 
     def _history(self, signal: Signal) -> tuple[Times, Logic]:
         if signal.wires not in self._histories:
-            parts = [_changes(block, signal, not index) for index, block in enumerate(self.source.blocks([signal]))]
+            parts = [
+                _changes(block, signal, not index) for index, block in enumerate(self.source.blocks([signal]))
+            ]
             times, values = zip(*parts, strict=True)
             self._histories[signal.wires] = np.concatenate(times), Logic.stack(values).compact()
         return self._histories[signal.wires]
@@ -130,5 +134,5 @@ def _changes(block: Block, signal: Signal, is_first: bool) -> tuple[Times, Logic
     """Copies, so that the block's memory is freed. The first block also gives the value at the start."""
     steps, values = block[signal]
     if is_first and not (len(steps) and steps[0] == 0):
-        return block.times[np.append(0, steps)], values.map(np.copy)
-    return block.times[steps], values[1:].map(np.copy)
+        return block.times[np.append(0, steps)], values.copy()
+    return block.times[steps], values[1:].copy()

@@ -14,7 +14,9 @@ def unpacked_text(values: Logic, row: int) -> str:
     if single.is_unknown()[0]:
         return "x"
     packed = words(single.value)[0, ::-1].astype(">u8").tobytes().lstrip(b"\0")
-    return re.sub(rb"\\([0-3][0-7]{2})", lambda code: bytes([int(code[1], 8)]), packed).decode(errors="replace")
+    return re.sub(rb"\\([0-3][0-7]{2})", lambda code: bytes([int(code[1], 8)]), packed).decode(
+        errors="replace"
+    )
 
 
 def python_value(signal: Signal, values: Logic, row: int) -> str | float:

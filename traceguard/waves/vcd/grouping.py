@@ -74,7 +74,10 @@ class Grouper:
         for piece in pieces:
             _distribute(piece.events, len(piece.events), table, steps, *planes, times, resumes, state)
         latest = table[self._slot_of_word, _WORD] + self._place_of_word
-        self._value, self._unknown = value[latest], _take(unknown, latest, table[self._slot_of_word, _HAS_UNKNOWN])
+        self._value, self._unknown = (
+            value[latest],
+            _take(unknown, latest, table[self._slot_of_word, _HAS_UNKNOWN]),
+        )
 
         def changes(wire: int) -> Changes:
             slot = self._slot_of[wire]
@@ -88,7 +91,9 @@ class Grouper:
         yield from Block(times[: state[_STEP] + 1], changes).segments(resumes[: state[_RESUMES]].tolist())
 
 
-def _take(plane: NDArray[np.uint64], places: NDArray[np.int64], used: NDArray[np.int64]) -> NDArray[np.uint64]:
+def _take(
+    plane: NDArray[np.uint64], places: NDArray[np.int64], used: NDArray[np.int64]
+) -> NDArray[np.uint64]:
     """Reads only where the plane is in use: memory that is never touched costs nothing."""
     taken = np.zeros(len(places), np.uint64)
     taken[used > 0] = plane[places[used > 0]]

@@ -122,7 +122,9 @@ def _declare(
     if not size.isdigit() or not words or b"$var" in words[1:]:
         raise reader.error("a variable should read `$var TYPE WIDTH ID NAME $end`.")
     if len(size) > 9 or int(size) > MAX_WIDTH:
-        raise reader.error(f"a variable is wider than the limit of {MAX_WIDTH:,} bits. Leave it out of the dump.")
+        raise reader.error(
+            f"a variable is wider than the limit of {MAX_WIDTH:,} bits. Leave it out of the dump."
+        )
     name, width, meaning = _decode(b" ".join(words)), int(size), _KINDS.get(kind, "bits")
     if meaning == "parameter" and width == 0:  # how ModelSim declares a real one
         meaning = "real"

@@ -56,7 +56,9 @@ class Piece:
     def follows(self, time: int) -> Fault | None:
         """The first fault of this piece, given the time at which it begins."""
         if 0 <= self.first_time < time:
-            return Fault(self.first_time_line, _PROBLEMS[scanner.BACKWARDS].format(token=f"'#{self.first_time}'"))
+            return Fault(
+                self.first_time_line, _PROBLEMS[scanner.BACKWARDS].format(token=f"'#{self.first_time}'")
+            )
         return self.fault
 
 
@@ -143,7 +145,9 @@ class PieceScanner:
             if not had_time and state[scanner.FIRST_TIME] >= 0:
                 piece.first_time_line = self._line(piece, start, state[scanner.FIRST_TIME_AT])
             if outcome in _PROBLEMS:
-                token = _TOKEN.findall(scratch.text, state[scanner.FAULT_AT], stop)[0].decode(errors="replace")
+                token = _TOKEN.findall(scratch.text, state[scanner.FAULT_AT], stop)[0].decode(
+                    errors="replace"
+                )
                 line = self._line(piece, start, state[scanner.FAULT_AT])
                 piece.fault = Fault(line, _PROBLEMS[outcome].format(token=repr(token)))
             start = int(state[scanner.STOPPED_AT])

@@ -1,0 +1,37 @@
+"""The main job on large dumps that Verilator wrote."""
+
+import json
+
+from benchmarks.harness import TRACEGUARD, compare, python, size_of, verilated
+
+LINKS = 52
+
+
+def check(dump, *options):
+    return [TRACEGUARD, "check", dump, "--rules", "valid_ready", "--format", "json", *options]
+
+
+def agree(timings):
+    """Everyone has to find the same fault."""
+    found = {
+        json.loads(output)["traces"][0]["first_violation"]["time"] if name.startswith("traceguard") else int(output)
+        for name, (_, _, output) in timings.items()
+        if name != "wc -l"
+    }
+    assert len(found) == 1, found
+
+
+def main():
+    dump = verilated("soc.v", LINKS=LINKS, CYCLES=200_000)
+    scopes = [f"TOP.tb.links[{link}].u" for link in range(LINKS)]
+    commands = {
+        "wc -l": ["wc", "-l", dump],
+        "traceguard, one interface": check(dump, "--interface", f"{scopes[-1]}.m_axis"),
+        "traceguard, all interfaces": check(dump),
+        "pywellen, one interface": python("peer_handshake.py", "pywellen", dump, scopes[-1]),
+        "pywellen, all interfaces": python("peer_handshake.py", "pywellen", dump, *scopes),
+        "vcdvcd, one interface": python("peer_handshake.py", "vcdvcd", dump, scopes[-1]),
+    }
+    title = f"{size_of(dump)}, {LINKS} interfaces, 200,000 cycles"
+    slow = ("vcdvcd, one interface", "pywellen, all interfaces")
+    agree(compare(title, commands, "traceguard, one interface", slow=slow))

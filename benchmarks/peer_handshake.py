@@ -1,0 +1,51 @@
+"""What one would write without traceguard: a library loads the signals, and NumPy checks the hold rules.
+
+usage: peer_handshake.py pywellen|vcdvcd DUMP SCOPE...    Prints the time of the first violation.
+"""
+
+import sys
+
+import numpy as np
+
+SIGNALS = ("clk", "rst_n", "m_axis_tvalid", "m_axis_tready", "m_axis_tdata")
+
+
+def with_pywellen(dump, paths):
+    import pywellen
+
+    waveform = pywellen.Waveform(dump, stream_only=False)
+    wanted = set(paths)
+    variables = {var.full_name: var for var in waveform.all_vars() if var.full_name in wanted}
+    return {path: variables[path].signal for path in paths}
+
+
+def with_vcdvcd(dump, paths):
+    from vcdvcd import VCDVCD
+
+    names = {name.partition("[3")[0]: name for name in VCDVCD(dump, only_sigs=True).signals}
+    parsed = VCDVCD(dump, signals=[names[path] for path in paths])
+    return {path: [(time, int(value, 2)) for time, value in parsed[names[path]].tv] for path in paths}
+
+
+def first_violation(clk, *others):
+    edges = clk[1:, 0][(clk[:-1, 1] == 0) & (clk[1:, 1] == 1)]
+    running, valid, ready, data = (changes[np.searchsorted(changes[:, 0], edges) - 1, 1] for changes in others)
+    stalled = (running & valid & (1 - ready))[:-1].astype(bool)
+    broken = stalled & running[1:].astype(bool) & ((valid[1:] == 0) | (data[1:] != data[:-1]))
+    return edges[1:][broken][:1].tolist()
+
+
+def main(library, dump, *scopes):
+    paths = [f"{scope}.{name}" for scope in scopes for name in SIGNALS]
+    loaded = {"pywellen": with_pywellen, "vcdvcd": with_vcdvcd}[library](dump, paths)
+    pair = np.dtype((np.int64, 2))
+    times = [
+        time
+        for scope in scopes
+        for time in first_violation(*(np.fromiter(loaded[f"{scope}.{name}"], pair) for name in SIGNALS))
+    ]
+    print(min(times, default=None))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

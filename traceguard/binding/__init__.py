@@ -1,0 +1,1 @@
+"""From names to candidate interfaces; their values then settle clock, reset and pairing."""

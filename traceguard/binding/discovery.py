@@ -1,0 +1,218 @@
+"""Pair up the signals whose names fit a pack."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cache, partial
+
+from traceguard.binding.candidate import Candidate, Probe
+from traceguard.binding.names import DIRECTIONS, Spelling, spellings, words
+from traceguard.binding.payload import Neighbours, find_payload, lane_number, lane_of
+from traceguard.sva import expr as ex
+from traceguard.sva.frontend.packs import Pack
+from traceguard.waves.signals import Hierarchy
+
+MAX_LANES = 1024
+
+# A bus may travel as two structs, one for each direction: `tl_i` and `tl_o`, `axi_req` and `axi_resp`.
+_SIDES = {
+    *DIRECTIONS,
+    "req",
+    "resp",
+    "rsp",
+    "h",
+    "d",
+    "m",
+    "s",
+    "2",
+    "mosi",
+    "miso",
+    "ms",
+    "sm",
+    "fwd",
+    "bwd",
+}
+_AXI_CHANNEL = re.compile(r"(.*?)(aw|ar|w|r|b)_*", re.IGNORECASE)
+_STREAM_STEM = re.compile(r"(?:(.*)_|(.*[a-z])(?=T)|)[tT]")
+
+Pair = tuple[Spelling, Spelling]
+
+
+def discover(hierarchy: Hierarchy, pack: Pack) -> list[Candidate]:
+    """Every pairing that the names allow. Pairings of the same two wires are one candidate."""
+    offers, accepts = (spellings(hierarchy.signals, role.words) for role in pack.roles[:2])
+    pairs = list(_pairs(offers, accepts))
+    axi_stems = {_axi_stem(offer, ("aw", "ar")) for offer, _ in pairs} - {None}
+    neighbours = cache(partial(Neighbours, hierarchy))
+    found: list[Candidate] = []
+    for offer, accept in pairs:
+        for lane in range(offer.signal.width) if offer.signal.width > 1 else [None]:
+            candidate = _candidate(pack, offer, accept, lane, neighbours(offer.scope))
+            candidate.is_bus |= _axi_stem(offer, ("aw", "ar", "w", "r", "b")) in axi_stems
+            candidate.is_revocable &= _axi_stem(offer, ("aw", "ar", "w", "r", "b")) not in axi_stems
+            found.append(candidate)
+    _link_rivals(found)
+    _make_names_unique(found)
+    return _merge_aliases(found)
+
+
+def _pairs(offers: Sequence[Spelling], accepts: Sequence[Spelling]) -> Iterator[Pair]:
+    families: dict[Hashable, tuple[list[Spelling], list[Spelling]]] = defaultdict(lambda: ([], []))
+    for side, spelt in enumerate((offers, accepts)):
+        for spelling in spelt:
+            families[spelling.scope, spelling.family][side].append(spelling)
+    structs: dict[Hashable, tuple[list[Spelling], list[Spelling]]] = defaultdict(lambda: ([], []))
+    for own_offers, own_accepts in families.values():
+        if own_offers and own_accepts:
+            yield from _pairings(_likeliest(own_offers), _likeliest(own_accepts))
+        elif (lone := (own_offers or own_accepts)[0]).scope and lone.direction is None:
+            name = words(lone.scope[-1])
+            direction = next((DIRECTIONS[word] for word in name if word in DIRECTIONS), None)
+            bus = tuple(word for word in name if word not in _SIDES)
+            structs[lone.scope[:-1], bus, lone.family][bool(own_accepts)].append(
+                lone._replace(direction=direction)
+            )
+    for own_offers, own_accepts in structs.values():
+        yield from _pairings(own_offers, own_accepts)
+
+
+def _likeliest(spelt: Sequence[Spelling]) -> list[Spelling]:
+    """`x_val` beside `x_valid` is a value."""
+    return [spelling for spelling in spelt if spelling.word.lower() == spelt[0].word.lower()]
+
+
+def _pairings(offers: Sequence[Spelling], accepts: Sequence[Spelling]) -> list[Pair]:
+    pairs = [(o, a) for o in offers for a in accepts if o.signal.width == a.signal.width <= MAX_LANES]
+    for is_better in (
+        lambda o, a: (o.direction is None) == (a.direction is None),
+        lambda o, a: o.word.isupper() == a.word.isupper(),
+    ):
+        better = [pair for pair in pairs if is_better(*pair)]
+        taken = {spelling for pair in better for spelling in pair}
+        pairs = better + [pair for pair in pairs if taken.isdisjoint(pair)]
+    # `_i` and `_o` are port directions, so a valid without a ready of the other direction has none.
+    crossed = {spelling for o, a in pairs if _is_crossed(o, a) for spelling in (o, a)}
+    return [
+        (o, a)
+        for o, a in pairs
+        if words(o.suffix)[-1:] not in (("i",), ("o",)) or (o in crossed) == (a in crossed)
+    ]
+
+
+def _is_crossed(offer: Spelling, accept: Spelling) -> bool:
+    return {offer.direction, accept.direction} == {"in", "out"}
+
+
+def _axi_stem(offer: Spelling, channels: Sequence[str]) -> Hashable:
+    match = _AXI_CHANNEL.fullmatch(str(offer.family[0]))
+    return (offer.scope[:-1], match[1]) if match and match[2].lower() in channels else None
+
+
+def _candidate(
+    pack: Pack, offer: Spelling, accept: Spelling, lane: int | None, neighbours: Neighbours
+) -> Candidate:
+    roles = {pack.roles[0].name: [_probe(offer, lane)], pack.roles[1].name: [_probe(accept, lane)]}
+    cores = neighbours.framed(offer.stem, offer.suffix, offer.index)
+    is_guess = False
+    for role in pack.roles[2:]:
+        if role.is_payload:
+            roles[role.name], is_guess = find_payload(neighbours, offer, lane)
+        elif name := next((cores[word] for word in role.words if word in cores), None):
+            probes = [Probe.of(signal) for signal in neighbours.signals(name)]
+            roles[role.name] = [p if lane is None else lane_of(p, lane, offer.signal.width) for p in probes]
+    stream = _STREAM_STEM.fullmatch(offer.stem)
+    prefix = (stream[1] or stream[2] or "") if stream else offer.stem.rstrip("_")
+    is_plain = prefix and all(word in DIRECTIONS for word in words(offer.suffix))
+    name = ".".join((*offer.scope, prefix + offer.index if is_plain else offer.signal.name))
+    lane_name = "" if lane is None else f"[{lane_number(offer.signal, lane)}]"
+    channel = words(offer.stem)[-1:]
+    is_tilelink = channel in [(letter,) for letter in "abcde"] and not {"opcode", "bits_opcode"}.isdisjoint(
+        cores
+    )
+    is_chisel = "io" in words(offer.stem) or any(core.split("_")[0] == "bits" for core in cores)
+    return Candidate(
+        pack,
+        [name + lane_name],
+        list(dict.fromkeys([offer.scope, accept.scope])),
+        offer.stem + offer.suffix,
+        roles,
+        is_bus=bool(stream) or is_tilelink,
+        is_revocable=not stream and (is_tilelink or is_chisel),
+        has_guessed_payload=is_guess,
+        is_crossed=_is_crossed(offer, accept),
+    )
+
+
+def _probe(spelling: Spelling, lane: int | None) -> Probe:
+    probe = Probe.of(spelling.signal)
+    if lane is not None:
+        probe = lane_of(probe, lane, spelling.signal.width)
+    return (
+        Probe(f"!{probe.path}", f"!{probe.label}", ex.invert(probe.expr)) if spelling.is_active_low else probe
+    )
+
+
+def _link_rivals(candidates: Sequence[Candidate]) -> None:
+    users: dict[str, list[Candidate]] = defaultdict(list)
+    for candidate in candidates:
+        users[candidate.offer.path].append(candidate)
+        users[candidate.accept.path].append(candidate)
+    for candidate in candidates:
+        sharing = users[candidate.offer.path] + users[candidate.accept.path]
+        candidate.rivals = [other for other in sharing if other is not candidate]
+        candidate.is_certain = not candidate.rivals
+
+
+def _make_names_unique(candidates: Sequence[Candidate]) -> None:
+    """`rx_valid_i` and `rx_valid_o` cannot both be `rx`."""
+    offers: dict[str, set[str]] = defaultdict(set)
+    for candidate in candidates:
+        offers[candidate.name].add(candidate.offer.path)
+    for candidate in candidates:
+        if len(offers[candidate.name]) > 1:
+            candidate.names = [candidate.offer.path.removeprefix("!")]
+
+
+def _merge_aliases(candidates: Sequence[Candidate]) -> list[Candidate]:
+    groups: dict[Hashable, list[Candidate]] = defaultdict(list)
+    for candidate in candidates:
+        groups[candidate.offer.wiring, candidate.accept.wiring].append(candidate)
+    merged = {member: whole for group in groups.values() for whole in [merge(group)] for member in group}
+    result = list(dict.fromkeys(merged.values()))
+    for whole in result:
+        whole.rivals = list(
+            dict.fromkeys(merged[rival] for rival in whole.rivals if merged[rival] is not whole)
+        )
+    return result
+
+
+def merge(aliases: Sequence[Candidate]) -> Candidate:
+    """One interface with all their names and all their payload."""
+    ranked = sorted(aliases, key=lambda alias: alias.rank)
+    first = ranked[0]
+    sure = [alias for alias in ranked if alias.payload and not alias.has_guessed_payload]
+    roles = {role: probes for alias in reversed(ranked) for role, probes in alias.roles.items() if probes}
+    for role in (role.name for role in first.pack.roles if role.is_payload):
+        probes: dict[Hashable, Probe] = {}
+        for probe in (probe for alias in sure or ranked[:1] for probe in alias.roles.get(role, ())):
+            if probe.wiring not in probes or (probe.masked and not probes[probe.wiring].masked):
+                probes[probe.wiring] = probe
+        roles[role] = list(probes.values())
+    buses = [alias for alias in ranked if alias.is_bus]
+    return Candidate(
+        first.pack,
+        list(dict.fromkeys(name for alias in ranked for name in alias.names)),
+        list(dict.fromkeys(scope for alias in ranked for scope in alias.scopes)),
+        first.stem,
+        roles,
+        is_bus=bool(buses),
+        is_revocable=all(bus.is_revocable for bus in buses) if buses else any(a.is_revocable for a in ranked),
+        has_guessed_payload=not sure,
+        is_crossed=any(alias.is_crossed for alias in ranked),
+        is_certain=any(alias.is_certain for alias in ranked),
+        rivals=[rival for alias in ranked for rival in alias.rivals],
+        is_selected=any(alias.is_selected for alias in ranked),
+        is_named=any(alias.is_named for alias in ranked),
+    )

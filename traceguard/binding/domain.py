@@ -1,0 +1,142 @@
+"""Run a monitor on the clock and under the reset that the values turn out to call for.
+
+A pass cannot go back, so each clock that may still be the right one has a monitor of its own. Clocks
+that tick alike share one until they part.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+from traceguard.binding.candidate import Probe
+from traceguard.binding.clocks import ClockContest, ClockNames
+from traceguard.binding.resets import ResetNames, ResetWatch
+from traceguard.binding.view import View
+from traceguard.sva import expr as ex
+from traceguard.sva.evaluator import Samples
+from traceguard.sva.expr import Expr
+from traceguard.waves.changes import Changes
+from traceguard.waves.sampling import EVERY_SAMPLE, Clock
+from traceguard.waves.signals import Scope, Signal
+from traceguard.waves.source import Source
+
+_RESET_SIGNAL = Signal("reset", (), "reset", 1, wires=(-1,))
+IN_RESET = ex.of_signal(_RESET_SIGNAL)  # what a monitor reads to know that it is in reset
+
+
+class Monitor(Protocol):
+    def feed(self, samples: Samples) -> None: ...
+    def end_segment(self) -> None: ...
+
+
+AnyMonitor = TypeVar("AnyMonitor", bound=Monitor)
+
+
+class Timing:
+    """The clocks and resets of a trace, and the user's choice among them."""
+
+    def __init__(self, source: Source, clock: Clock | None, reset: Probe | None) -> None:
+        self.clock = EVERY_SAMPLE if source.one_step_per_cycle else clock
+        self.reset = reset
+        self.clock_names = ClockNames(source.hierarchy)
+        self.reset_names = ResetNames(source.hierarchy)
+
+
+class Subject(NamedTuple):
+    """What a monitor watches. `sent` starts with its valid or its state."""
+
+    scopes: Sequence[Scope]
+    stem: str
+    sent: Sequence[Expr]
+    received: Sequence[Expr] = ()
+
+
+class Domain(Generic[AnyMonitor]):
+    def __init__(
+        self, subject: Subject, timing: Timing, monitor: AnyMonitor, clock: Clock | None = None
+    ) -> None:
+        self._subject = subject
+        self._given = clock or timing.clock
+        ranks = (
+            {self._given: (0, 0)}
+            if self._given
+            else timing.clock_names.candidates(subject.scopes, subject.stem)
+        )
+        own = {signal.wires for expr in (*subject.sent, *subject.received) for signal in expr.signals}
+        ranks = {
+            clock: rank for clock, rank in ranks.items() if self._given or clock.signals[0].wires not in own
+        }
+        self.clocks = list(ranks)
+        self._contest = ClockContest(ranks)
+        self._watches: dict[tuple[Signal, ...], ResetWatch] = {}
+        self._watch_of: dict[Clock, ResetWatch] = {}
+        for each in self.clocks:
+            hints = [subject.stem, *(signal.name for signal in each.signals if each.name)]
+            lines = () if timing.reset else tuple(timing.reset_names.candidates(subject.scopes, hints))
+            self._watch_of[each] = self._watches.setdefault(lines, ResetWatch(lines, timing.reset))
+        self.signals = [signal for lines in self._watches for signal in lines]
+        self.signals += timing.reset.expr.signals if timing.reset else []
+        self._monitors = dict.fromkeys(self.clocks, monitor)
+        self._unclocked = monitor
+
+    @property
+    def clock(self) -> Clock | None:
+        """None if no candidate ever ticked."""
+        return self._given or (self._contest.winner if self.clocks else None)
+
+    @property
+    def monitor(self) -> AnyMonitor:
+        return self._monitors[self.clock] if self.clock else self._unclocked
+
+    @property
+    def reset(self) -> ResetWatch | None:
+        return self._watch_of[self.clock] if self.clock else None
+
+    def feed(self, view: View) -> None:
+        if not self.clocks:
+            return
+        sent = [view.changes(expr) for expr in self._subject.sent]
+        received = [view.changes(expr) for expr in self._subject.received]
+        self._contest.feed(view, sent, received)
+        is_idle = sent[0].values.is_false().all() and not any(len(changes.steps) for changes in received)
+        contenders = self._contest.contenders
+        resets = {
+            watch: watch.feed(view, sent[0]) for watch in {self._watch_of[clock] for clock in contenders}
+        }
+        for clock, monitor in self._regroup(view, is_idle):
+            if view.block.starts_segment:
+                monitor.end_segment()
+            monitor.feed(_samples(view, clock, resets[self._watch_of[clock]]))
+
+    def samples(self, view: View) -> Samples:
+        """A block on the winning clock, outside the contest."""
+        assert self.clock and self.reset
+        return _samples(view, self.clock, self.reset.feed(view, view.changes(self._subject.sent[0])))
+
+    def _regroup(self, view: View, is_idle: bool) -> list[tuple[Clock, AnyMonitor]]:
+        """While nothing happens, any clock serves as well as another."""
+        groups: list[tuple[Clock, AnyMonitor]] = []
+        before, self._monitors = self._monitors, {}
+        for clock in self._contest.contenders:
+            siblings = [(leader, monitor) for leader, monitor in groups if before[leader] is before[clock]]
+            for leader, monitor in siblings:
+                if is_idle or (
+                    self._watch_of[leader] is self._watch_of[clock] and view.tick_alike(leader, clock)
+                ):
+                    self._monitors[clock] = monitor
+                    break
+            else:
+                self._monitors[clock] = copy.deepcopy(before[clock]) if siblings else before[clock]
+                groups.append((clock, self._monitors[clock]))
+        return groups
+
+
+def _samples(view: View, clock: Clock, reset: Changes) -> Samples:
+    block = view.block
+    return Samples(
+        lambda signal: reset if signal == _RESET_SIGNAL else block[signal],
+        view.edges[clock],
+        view.sampled_after,
+    )

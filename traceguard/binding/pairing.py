@@ -1,0 +1,123 @@
+"""Decide, from what a whole trace showed, which candidates are real interfaces."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
+
+from traceguard.binding.candidate import Candidate
+from traceguard.binding.discovery import merge
+from traceguard.binding.wires import Wires
+
+
+class Seen(NamedTuple):
+    transfers: int
+    hold_failures: int
+
+
+class Settled(NamedTuple):
+    interface: Candidate
+    members: list[Candidate]  # the candidates that were checked for it
+    doubt: str | None  # why its violations are only warnings
+    warning: str | None
+
+
+def settle(candidates: Sequence[Candidate], seen: Mapping[Candidate, Seen], wires: Wires) -> list[Settled]:
+    """`seen` has the candidates that were checked. The others only tell whose wires are whose."""
+    members = _alike(candidates, wires)
+    whole = {member: interface for interface, group in members.items() for member in group}
+    checked = {i: [seen[member] for member in group if member in seen] for i, group in members.items()}
+    failures = {i: max(found.hold_failures for found in results) for i, results in checked.items() if results}
+    transfers = {i: max(found.transfers for found in results) for i, results in checked.items() if results}
+    rivals = {
+        i: [r for r in dict.fromkeys(whole[rival] for rival in i.rivals) if r is not i] for i in members
+    }
+    bus_wires = {wire for interface in members if interface.is_bus for wire in _live_wires(interface, wires)}
+
+    def is_ruled_out(interface: Candidate) -> bool:
+        if interface.is_bus or (interface.is_named and interface.is_certain):
+            return False
+        if not interface.is_named and not bus_wires.isdisjoint(_live_wires(interface, wires)):
+            return True
+        return not interface.is_certain and any(
+            rival.is_certain or rival.is_bus for rival in rivals[interface]
+        )
+
+    standing = {interface for interface in failures if not is_ruled_out(interface)}
+    contest = _Contest(
+        failures, {i: [] if i.is_certain else [r for r in rivals[i] if r in standing] for i in standing}
+    )
+    is_traffic = any(transfers[interface] for interface in standing)
+    settled = []
+    for interface in (i for i in members if i in standing and i.is_selected and contest.prefers(i)):
+        doubt, warning = contest.disagreement(interface)
+        if not interface.is_bus and not transfers[interface] and is_traffic:
+            doubt = "it never transfers, while others do, so these may not be a handshake"
+        own = [member for member in members[interface] if member in seen]
+        settled.append(Settled(interface, own, None if interface.is_named else doubt, warning))
+    return settled
+
+
+def _alike(candidates: Sequence[Candidate], wires: Wires) -> dict[Candidate, list[Candidate]]:
+    groups: dict[Hashable, list[Candidate]] = defaultdict(list)
+    for candidate in candidates:
+        offer, accept = candidate.offer.expr, candidate.accept.expr
+        is_live = wires.toggled(offer) or wires.toggled(accept)
+        groups[
+            (candidate.pack, wires.likeness(offer), wires.likeness(accept)) if is_live else candidate
+        ].append(candidate)
+    return {merge(group): sorted(group, key=lambda member: member.rank) for group in groups.values()}
+
+
+def _live_wires(interface: Candidate, wires: Wires) -> list[Hashable]:
+    exprs = (interface.offer.expr, interface.accept.expr)
+    return [wires.likeness(expr) for expr in exprs if wires.toggled(expr)]
+
+
+class _Contest:
+    """Among rival pairings, a wrong one breaks the hold rules all the time."""
+
+    def __init__(
+        self, failures: Mapping[Candidate, int], rivals: Mapping[Candidate, list[Candidate]]
+    ) -> None:
+        self._failures = failures
+        self._rivals = rivals
+
+    def _alternatives(self, interface: Candidate) -> list[Candidate]:
+        return [rival for rival in self._rivals[interface] if rival.offer.wiring == interface.offer.wiring]
+
+    def _odds(self, interface: Candidate) -> tuple[object, ...]:
+        """Lower is likelier. A module keeps to one convention, so its other valid is the best witness."""
+        other_valid = [
+            rival for rival in self._rivals[interface] if rival not in self._alternatives(interface)
+        ]
+        witnesses = [twin for rival in other_valid for twin in self._alternatives(rival)]
+        own = 0 if interface.is_named else self._failures[interface]
+        return (
+            sum(self._failures[witness] for witness in witnesses),
+            own,
+            not interface.is_crossed,
+            interface.accept.path,
+        )
+
+    def prefers(self, interface: Candidate) -> bool:
+        return all(self._odds(interface) <= self._odds(other) for other in self._alternatives(interface))
+
+    def disagreement(self, interface: Candidate) -> tuple[str | None, str | None]:
+        """A doubt about this pairing's failures, and a warning that names both pairings."""
+        fails = bool(self._failures[interface])
+        others = self._alternatives(interface) or (self._rivals[interface] if fails else [])
+        rival = next((other for other in others if bool(self._failures[other]) != fails), None)
+        if rival is None or (fails and interface.is_named):
+            return None, None
+        broken, kept = (interface, rival) if fails else (rival, interface)
+        offer, accept = (role.name for role in interface.pack.roles[:2])
+        warning = (
+            f"{broken.offer.path} with {broken.accept.label} breaks the hold rules, but {kept.offer.path} with "
+            f"{kept.accept.label} keeps them, and a trace does not tell which pairing is meant. To check the "
+            f"first: --bind {offer}={broken.offer.path} --bind {accept}={broken.accept.path}"
+        )
+        return (
+            f"{kept.offer.label} with {kept.accept.label} may be the real pairing" if fails else None
+        ), warning

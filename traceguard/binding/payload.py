@@ -1,0 +1,176 @@
+"""Which of an interface's neighbours travel with its valid."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice, takewhile
+
+from traceguard.binding.candidate import Probe
+from traceguard.binding.names import DIRECTIONS, Spelling, without_index, words
+from traceguard.sva import expr as ex
+from traceguard.waves.signals import Hierarchy, Scope, Signal
+
+_PAYLOAD = re.compile(
+    r"(data|dat|payload|bits|msg|word|flit|packet|pkt|addr|address|adr|last|first|keep|strb|be|user|id"
+    r"|dest|len|length|size|burst|lock|cache|prot|qos|region|atop|tag|opcode|op|cmd|param|source|sink|mask"
+    r"|corrupt|denied|sop|eop|sof|eof|startofpacket|endofpacket|channel|wdata|wstrb|wmask|we|wen|write)\d*"
+    r"|(bits|payload|param)_.+|data__.+"
+)
+# Payload on a response channel. Beside an address they are the answer, and flow the other way.
+_RESPONSE = re.compile(r"(rdata|resp|err|error|instr|insn)\d*")
+_REQUEST = re.compile(r"(addr|address|adr|wdata)\d*")
+_READ_PORT = {"rd", "read", "fetch", "imem", "rom", "ifu", "instr", "inst"}
+_STATUS = re.compile(
+    r"level|count|cnt|fill|used|free|full|empty|state|ptr|credit|rdata|ready|rdy|valid|vld|clk"
+)
+_UNDIRECTED_DATA = re.compile(r"data_?(in|out|i|o)|[io]_data|d(in|out)", re.IGNORECASE)
+
+
+class Neighbours:
+    """The members of one scope, found by how their names begin."""
+
+    def __init__(self, hierarchy: Hierarchy, scope: Scope) -> None:
+        self._hierarchy = hierarchy
+        members = hierarchy.members[scope]
+        self._members: dict[str, Signal | Scope] = {child[-1]: child for child in hierarchy.children[scope]}
+        self._members |= {
+            name: signal for name, signal in members.items() if signal.kind in ("bits", "string")
+        }
+        self._order = {name: place for place, name in enumerate(self._members)}
+        self._names = sorted(self._members)
+
+    def starting(self, stem: str) -> list[str]:
+        after = islice(self._names, bisect_left(self._names, stem), None)
+        return sorted(takewhile(lambda name: name.startswith(stem), after), key=self._order.__getitem__)
+
+    def framed(self, stem: str, suffix: str, index: str) -> dict[str, str]:
+        """Members named stem + core + suffix + index, by their cores."""
+        found = {}
+        for name in self.starting(stem):
+            bare, own_index = without_index(name)
+            if (
+                own_index == index
+                and bare.lower().endswith(suffix.lower())
+                and len(bare) >= len(stem + suffix)
+            ):
+                found[bare[len(stem) : len(bare) - len(suffix)].strip("_").lower()] = name
+        return found
+
+    def signals(self, name: str) -> list[Signal]:
+        """A signal, or the fields of a struct. A scope with a handshake of its own is no struct."""
+        member = self._members.get(name)
+        if member is None or isinstance(member, Signal):
+            return [member] if member and member.width else []
+        fields = [
+            signal for signal in self._hierarchy.below(member) if signal.width and signal.kind != "real"
+        ]
+        is_module = any({"clk", "clock", "ready", "rdy"} & set(words(signal.name)) for signal in fields)
+        return [] if is_module else [signal for signal in fields if signal.kind != "parameter"]
+
+
+def find_payload(neighbours: Neighbours, offer: Spelling, lane: int | None) -> tuple[list[Probe], bool]:
+    """The payload of one lane, and whether it is only a guess."""
+    cores: dict[str, str] = {}
+    for index in _indexes(offer, lane):
+        for stem, suffix in _frames(offer):
+            cores = neighbours.framed(stem, suffix, index) | cores
+    sure = _recognised(cores, offer)
+    probes = {core: _probes(neighbours, name, offer, lane) for core, name in sure.items()}
+    if found := [probe for core in probes for probe in _masked(core, probes)]:
+        return found, False
+    for index in _indexes(offer, lane):
+        for name in _own_names(offer):
+            if found := _probes(neighbours, name + index, offer, lane):
+                return found, False
+    guesses = [
+        probe
+        for name in _guesses(neighbours, cores, offer)
+        for probe in _probes(neighbours, name, offer, lane)
+    ]
+    return [probe for probe in guesses if probe.expr.width > 1], True
+
+
+def _indexes(offer: Spelling, lane: int | None) -> list[str]:
+    if lane is None:
+        return [offer.index]
+    number = lane_number(offer.signal, lane)
+    return [offer.index, f"{offer.index}[{number}]", f"{offer.index}({number})"]
+
+
+def lane_number(signal: Signal, lane: int) -> int:
+    return signal.right + lane if signal.left >= signal.right else signal.right - lane
+
+
+def _frames(offer: Spelling) -> Iterator[tuple[str, str]]:
+    """What may stand before and after a payload word."""
+    suffix = re.sub(r"(?i)_n(?=[io]?$|_)", "_", offer.suffix).replace("__", "_").rstrip("_")
+    yield offer.stem, suffix
+    yield f"{offer.stem}{offer.word}_", suffix  # req_data
+    if not suffix and words(offer.stem) in (("in",), ("out",)):
+        yield "", offer.stem.strip("_")  # in_valid, data_in
+    if not offer.stem and words(suffix) in (("in",), ("out",)):
+        yield suffix.strip("_"), ""  # valid_in, in_data
+
+
+def _recognised(cores: dict[str, str], offer: Spelling) -> dict[str, str]:
+    is_request = any(map(_REQUEST.fullmatch, cores))
+    is_read_port = is_request and not _READ_PORT.isdisjoint(words(offer.stem))
+    return {
+        core: name
+        for core, name in cores.items()
+        if (_PAYLOAD.fullmatch(core) and not (is_read_port and core == "data"))
+        or (_RESPONSE.fullmatch(core) and not is_request)
+    }
+
+
+def _own_names(offer: Spelling) -> Iterator[str]:
+    """`pixel` beside `pixel_valid`, and `din` beside `in_valid`."""
+    if offer.stem.strip("_") and offer.stem.strip("_").lower() not in DIRECTIONS:
+        yield offer.stem.rstrip("_") + offer.suffix
+    if words(offer.stem + offer.suffix) in (("in",), ("out",)):
+        yield "d" + words(offer.stem + offer.suffix)[0]
+
+
+def _guesses(neighbours: Neighbours, cores: dict[str, str], offer: Spelling) -> list[str]:
+    if offer.stem or offer.suffix:
+        return [name for core, name in cores.items() if core and not _STATUS.search(core)]
+    return [name for name in neighbours.starting("") if _UNDIRECTED_DATA.fullmatch(name)]
+
+
+def _probes(neighbours: Neighbours, name: str, offer: Spelling, lane: int | None) -> list[Probe]:
+    probes = []
+    for signal in neighbours.signals(name):
+        label = ".".join((*signal.scope[len(offer.scope) :], signal.name))
+        probe = Probe(signal.path, label, ex.of_signal(signal))
+        if lane is None or without_index(name)[1] != offer.index:
+            probes.append(probe)
+        elif signal.width % offer.signal.width == 0:
+            probes.append(lane_of(probe, lane, offer.signal.width))
+    return probes
+
+
+def lane_of(probe: Probe, lane: int, lanes: int) -> Probe:
+    width = probe.expr.width // lanes
+    low, high = (lane_number(probe.expr.detail, bit) for bit in (lane * width, lane * width + width - 1))
+    select = f"[{low}]" if width == 1 else f"[{high}:{low}]"
+    return Probe(probe.path + select, probe.label + select, ex.bits(probe.expr, lane * width, width))
+
+
+def _masked(core: str, probes: dict[str, list[Probe]]) -> list[Probe]:
+    """Write data means nothing on a read, nor in a byte that is not strobed."""
+    if core != "wdata" or len(probes[core]) != 1:
+        return probes[core]
+    (data,) = probes[core]
+    enables = [found[0].expr for name in ("we", "wen", "write") if (found := probes.get(name))]
+    strobes = [found[0].expr for name in ("wstrb", "wmask", "be", "strb") if (found := probes.get(name))]
+    lanes = strobes[0].width if strobes and strobes[0].width * 8 == data.expr.width else 0
+    if not enables and not lanes:
+        return [data]
+    parts = []
+    for lane in reversed(range(lanes or 1)):
+        part = ex.bits(data.expr, 8 * lane, 8) if lanes else data.expr
+        conditions = [*enables[:1], ex.bits(strobes[0], lane, 1)] if lanes else enables[:1]
+        parts.append(ex.choose(ex.all_of(conditions), part, ex.constant(part.width, 0)))
+    return [data._replace(masked=ex.concatenate(parts))]

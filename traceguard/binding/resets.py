@@ -1,0 +1,156 @@
+"""Which signals reset an interface, and at which level."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from traceguard.binding.candidate import Probe
+from traceguard.binding.clocks import affinity, own_words
+from traceguard.binding.names import words
+from traceguard.binding.view import View
+from traceguard.sva import expr as ex
+from traceguard.waves.changes import NO_STEPS, Changes, combine
+from traceguard.waves.logic import Logic
+from traceguard.waves.signals import Hierarchy, Scope, Signal
+
+_MENTION = re.compile(r"rst|reset|res_?n", re.IGNORECASE)
+_RESET = re.compile(r"(?!burst|first|worst|thirst)[a-z]{0,5}?(?:(rst|reset)(ni|n|b|l|x|in|i|p)?|(res)(n))")
+_NOT_A_RESET = {"done", "busy", "cnt", "count", "req", "ack", "en", "seen", "value", "val", "state", "burst"}
+_LOW = {"n", "ni", "b", "l", "x", "no", "low", "neg", "bar"}
+
+
+def _named_level(name: str) -> bool | None:
+    """The level at which a name says that it resets; None if it is no reset's."""
+    parts = words(re.sub(r"(?i)\bres_n\b", "resn", name))
+    for place, word in enumerate(parts):
+        if (
+            (match := _RESET.fullmatch(word))
+            and _NOT_A_RESET.isdisjoint(parts)
+            and not word.endswith("burst")
+        ):
+            low_before = word.startswith(("nrst", "nreset")) or parts[place - 1 : place] in (("n",), ("not",))
+            return not (low_before or (match[2] or match[4]) in _LOW or _LOW.intersection(parts[place + 1 :]))
+    return None
+
+
+class ResetNames:
+    def __init__(self, hierarchy: Hierarchy) -> None:
+        self._hierarchy = hierarchy
+
+    @cached_property
+    def by_scope(self) -> dict[Scope, list[Signal]]:
+        found: dict[Scope, list[Signal]] = {}
+        for signal in self._hierarchy.signals:
+            named = signal.width == 1 and signal.kind == "bits" and _MENTION.search(signal.name)
+            if named and _named_level(signal.name) is not None:
+                found.setdefault(signal.scope, []).append(signal)
+        return found
+
+    def candidates(self, scopes: Sequence[Scope], hints: Sequence[str]) -> list[Signal]:
+        """The reset of each scope that sees the interface, since either end may reset it.
+
+        Where those scopes have none, the nearest one further out; and where several fit as well, all of them.
+        """
+        outer = sorted(
+            {scope[:depth] for scope in scopes for depth in range(len(scope))}, key=len, reverse=True
+        )
+        inner = [child for scope in scopes for child in self._hierarchy.children[scope]]
+        found = [signal for scope in scopes for signal in self._fitting(scope, hints, clear_only=True)]
+        for nearby, clear_only in ((scopes, False), (outer, True), (outer, False), (inner, True)):
+            found = found or next(filter(None, (self._fitting(s, hints, clear_only) for s in nearby)), [])
+        return list({signal.wires: signal for signal in reversed(found)}.values())[::-1]
+
+    def _fitting(self, scope: Scope, hints: Sequence[str], clear_only: bool) -> list[Signal]:
+        fit = {s: (affinity(s.name, hints), -len(own_words(s.name))) for s in self.by_scope.get(scope, ())}
+        best = max(fit.values(), default=(0, 0))
+        is_clear = best[0] > 0 or best[1] == 0
+        return [signal for signal in fit if fit[signal] == best] if is_clear or not clear_only else []
+
+
+class _Line:
+    """One reset signal, or the user's expression."""
+
+    def __init__(self, probe: Probe, level: bool, is_sure: bool) -> None:
+        self.probe = probe
+        self.level = level
+        self.is_sure = is_sure
+        self.was_known = self.was_released = False
+
+    @property
+    def text(self) -> str:
+        return self.probe.path if self.level else f"!{self.probe.path}"
+
+    def active(self, view: View, valid: Changes) -> Changes:
+        """An unknown reset holds the design in reset."""
+        changes = view.changes(self.probe.expr)
+        if not self.is_sure:
+            self._settle_level(view, changes, valid)
+        released = changes.values.is_false() if self.level else changes.values.is_true()
+        self.was_released = self.was_released or bool(released.any())
+        self.was_known = self.was_known or self.was_released or not changes.values.is_unknown().all()
+        return Changes.settled(changes.steps, Logic(1, ~released))
+
+    def _settle_level(self, view: View, changes: Changes, valid: Changes) -> None:
+        """A plain `reset` is active low if it has been low, stays high, and the traffic runs while it is."""
+        high, low = changes.values.is_true(), changes.values.is_false()
+        offers = changes.at(valid.steps[valid.values.is_true()[1:]][:4096])
+        times = view.block.times
+        spans = np.diff(np.concatenate([times[:1], times[changes.steps], times[-1:]]))
+        when_high, when_low = np.count_nonzero(offers.is_true()), np.count_nonzero(offers.is_false())
+        starts_low = low[(high | low).argmax()]
+        if high[-1] and low.any() and spans[high].sum() > spans[low].sum():
+            self.level = not (when_high > when_low or (starts_low and not len(offers)))
+        self.is_sure = bool(low.any() and len(offers))
+
+
+class ResetWatch:
+    """When an interface is in reset. It also is until reset is first released or valid is first known."""
+
+    def __init__(self, signals: Sequence[Signal], given: Probe | None) -> None:
+        levels = [bool(_named_level(signal.name)) for signal in signals]
+        self._lines = [_Line(Probe.of(s), level, not level) for s, level in zip(signals, levels, strict=True)]
+        if given:
+            self._lines = [_Line(given._replace(expr=ex.nonzero(given.expr)), True, True)]
+        self._heeded: dict[str, None] = {}
+        self._started = False
+
+    @property
+    def text(self) -> str | None:
+        """The condition, without lines that only repeated the first."""
+        return " || ".join(self._heeded) or None
+
+    @property
+    def never_released(self) -> bool:
+        return bool(self._heeded) and not any(line.was_released for line in self._lines)
+
+    def feed(self, view: View, valid: Changes) -> Changes:
+        lines = {line: line.active(view, valid) for line in self._lines}
+        # A line that is unconnected, or stuck while another works, would hide every violation.
+        heeded = [line for line in lines if line.was_released] or [line for line in lines if line.was_known]
+        heeded = heeded[:1] + [line for line in heeded[1:] if not lines[line].equals(lines[heeded[0]])]
+        self._heeded |= dict.fromkeys(line.text for line in heeded)
+        active = _any([lines[line] for line in heeded])
+        return active if self._started else self._before_start(active, valid)
+
+    def _before_start(self, active: Changes, valid: Changes) -> Changes:
+        known = ~valid.values.is_unknown()
+        in_reset = active.values.value
+        # Every signal is x before the trace, so a reset that is inactive from the start was never released.
+        releases = active.steps[in_reset[:-1] & ~in_reset[1:] & (active.steps > 0)]
+        if known[0]:
+            self._started = True
+            return active
+        starts = [*releases[:1], *valid.steps[known[1:]][:1]]
+        self._started = bool(starts)
+        waiting = Logic(1, np.array([True, False][: 1 + self._started]))
+        return _any([active, Changes(np.array(sorted(starts)[:1], np.int32), waiting)])
+
+
+def _any(conditions: Sequence[Changes]) -> Changes:
+    if len(conditions) <= 1:
+        return conditions[0] if conditions else Changes(NO_STEPS, Logic(1, np.zeros(1, bool)))
+    return combine(conditions, lambda parts: Logic(1, np.logical_or.reduce([part.value for part in parts])))

@@ -1,0 +1,136 @@
+"""Apply `--scope`, `--interface` and `--bind` to what discovery found."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+
+from traceguard.binding.candidate import Candidate, Probe
+from traceguard.binding.discovery import discover
+from traceguard.binding.names import spellings
+from traceguard.binding.payload import Neighbours, find_payload
+from traceguard.errors import NothingToCheckError, TraceguardError, did_you_mean, listed, nearest
+from traceguard.sva.expr import Expr
+from traceguard.sva.frontend.packs import Pack
+from traceguard.sva.frontend.rule_files import load_expression
+from traceguard.waves.signals import Hierarchy, Scope, levels, within
+
+# What may follow a bus's name in the names of its lanes and channels.
+_PART = r"(?:_?(?:aw|w|b|ar|r|AW|W|B|AR|R)|_[a-e])?(?:\[\d+\])?"
+
+
+def select(
+    hierarchy: Hierarchy, packs: Sequence[Pack], scope: Scope, names: Sequence[str], binds: Mapping[str, str]
+) -> list[Candidate]:
+    """All candidates. Those that are not selected still tell which wires belong to a bus."""
+    found = [candidate for pack in packs for candidate in discover(hierarchy, pack)]
+    for candidate in found:
+        candidate.is_selected = any(within(own, scope) for own in candidate.scopes)
+    if names:
+        in_scope = [candidate for candidate in found if candidate.is_selected]
+        named = {candidate for name in names for candidate in _named(name, in_scope)}
+        for candidate in found:
+            candidate.is_selected = candidate.is_named = candidate in named
+    return [_bound(hierarchy, packs, scope, found, binds)] if binds else found
+
+
+def _named(name: str, candidates: Sequence[Candidate]) -> list[Candidate]:
+    """A full name wins over the end of one, and either over the parts of a bus."""
+    path = re.escape(".".join(levels(name)))
+    for pattern in (path, rf".*\.{path}", path + _PART, rf".*\.{path}{_PART}"):
+        matches = [
+            candidate
+            for candidate in candidates
+            if any(re.fullmatch(pattern, alias) for alias in (*candidate.names, candidate.offer.path))
+        ]
+        if matches:
+            return matches
+    known = [alias for candidate in candidates for alias in candidate.names]
+    advice = did_you_mean(name, known, otherwise="`traceguard list` shows those that were found.")
+    raise TraceguardError(f"No interface is named {name!r}.{advice}")
+
+
+def _bound(
+    hierarchy: Hierarchy,
+    packs: Sequence[Pack],
+    scope: Scope,
+    found: Sequence[Candidate],
+    binds: Mapping[str, str],
+) -> Candidate:
+    fitting = [pack for pack in packs if set(binds) <= {role.name for role in pack.roles}]
+    if not fitting:
+        roles = list(dict.fromkeys(role.name for pack in packs for role in pack.roles))
+        unknown = next((role for role in binds if role not in roles), None)
+        if unknown is None:
+            raise TraceguardError(
+                f"No one pack has all of the roles {listed(binds)}. Bind one interface at a time."
+            )
+        advice = did_you_mean(
+            unknown, roles, f"The roles are {listed(roles)}." if roles else "Only packs have roles."
+        )
+        raise TraceguardError(f"--bind: there is no role {unknown!r}.{advice}")
+    probes = {role: _probes(role, text, hierarchy, scope) for role, text in binds.items()}
+    bases = [candidate for candidate in found if candidate.pack in fitting and candidate.is_selected]
+    for role in (role.name for pack in fitting for role in pack.roles[:2] if role.name in probes):
+        same = [
+            base
+            for base in bases
+            if role in base.roles and base.roles[role][0].wiring == probes[role][0].wiring
+        ]
+        bases = same or [base for base in bases if base.is_named]
+    whole = next((pack for pack in fitting if all(role.name in probes for role in pack.roles[:2])), None)
+    if whole and len(bases) != 1:
+        bases = [_from_scratch(hierarchy, whole, probes[whole.roles[0].name][0])]
+    if len(bases) != 1:
+        handshake = " and ".join(role.name for role in fitting[0].roles[:2])
+        choice = f"choose one of {listed(base.name for base in bases)} with --interface, or " if bases else ""
+        raise TraceguardError(f"--bind needs one interface to apply to: {choice}bind both {handshake}.")
+    (candidate,) = bases
+    for role, bound in probes.items():
+        width, wanted = sum(probe.expr.width for probe in bound), candidate.pack.width_of(role)
+        if wanted not in (None, width):
+            raise TraceguardError(
+                f"--bind {role}={binds[role]} is {width} bits wide, and {role} takes {wanted}."
+            )
+    candidate.roles |= probes
+    candidate.has_guessed_payload &= not any(
+        role.is_payload and role.name in probes for role in candidate.pack.roles
+    )
+    candidate.is_named = candidate.is_certain = True
+    candidate.rivals = []
+    return candidate
+
+
+def _probes(role: str, text: str, hierarchy: Hierarchy, scope: Scope) -> list[Probe]:
+    expr = load_expression(f"--bind {role}", text, hierarchy, scope)
+    if not expr.width:
+        raise TraceguardError(f"--bind {role}={text} has no bits.")
+    is_signals = expr.op == "concatenate" and all(
+        part.op == "signal" and part.width > 1 for part in expr.args
+    )
+    parts: Sequence[Expr] = expr.args if is_signals else [expr]
+    return [Probe.of(part.detail) if part.op == "signal" else Probe(text, role, part) for part in parts]
+
+
+def _from_scratch(hierarchy: Hierarchy, pack: Pack, offer: Probe) -> Candidate:
+    scopes = list(dict.fromkeys(signal.scope for signal in offer.expr.signals)) or [()]
+    candidate = Candidate(pack, [offer.path], scopes, offer.label, {})
+    if offer.expr.op == "signal" and (spelt := spellings(offer.expr.signals, pack.roles[0].words)):
+        for role in (role for role in pack.roles if role.is_payload):
+            found = find_payload(Neighbours(hierarchy, scopes[0]), spelt[0], None)
+            candidate.roles[role.name], candidate.has_guessed_payload = found
+    return candidate
+
+
+def nothing_found(hierarchy: Hierarchy, packs: Sequence[Pack], scope: Scope) -> NothingToCheckError:
+    sought = [" with ".join("/".join(role.words) for role in pack.roles[:2]) for pack in packs]
+    roles = [role.name for role in packs[0].roles[:2]]
+    paths = [signal.path for signal in hierarchy.below(scope)]
+    near = [path for role in roles for path in paths if role in path.rpartition(".")[2].lower()][:6]
+    near = near or [path for role in roles for path in nearest(role, paths, 2)] or paths
+    return NothingToCheckError(
+        f"Found no {listed((pack.name for pack in packs), 'or')} interface in {'.'.join(scope) or 'the trace'}. "
+        f"Looked for signals named {listed(sought, 'or')}, sharing a scope and a prefix. "
+        f"The nearest names are {listed(dict.fromkeys(near))}. "
+        f"Name the signals with --bind {roles[0]}=... --bind {roles[1]}=..."
+    )

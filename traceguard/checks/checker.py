@@ -1,0 +1,33 @@
+"""What every kind of check offers to the one pass over a trace."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+
+from traceguard.binding.view import View
+from traceguard.checks.results import TraceResult, Violation
+from traceguard.errors import listed
+from traceguard.waves.sampling import Clock
+from traceguard.waves.signals import Signal
+
+
+class Checker(ABC):
+    signals: list[Signal]  # all that it will read
+    clocks: list[Clock]
+
+    @abstractmethod
+    def feed(self, view: View) -> None:
+        """Take the next block."""
+
+    @abstractmethod
+    def finish(self, result: TraceResult, next_edge: View | None) -> None:
+        """Add what was found. `next_edge` holds the final values, and an edge of each clock still running."""
+
+
+def next_edge_warning(violation: Violation) -> str:
+    changed = [reading.label for reading in violation.readings if reading.old is not None]
+    cause = f"{listed(changed)} changed after the last edge" if changed else violation.summary
+    return (
+        f"The trace ends one edge before {violation.rule} would fail on {violation.interface}: {cause}. "
+        "Run the simulation a cycle longer."
+    )

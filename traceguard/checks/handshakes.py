@@ -1,0 +1,171 @@
+"""Check every handshake that the packs bind to."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from traceguard.binding.candidate import Candidate
+from traceguard.binding.domain import IN_RESET, Domain, Subject, Timing
+from traceguard.binding.pairing import Seen, Settled, settle
+from traceguard.binding.view import View
+from traceguard.binding.wires import Wires
+from traceguard.checks.assertions import Rule
+from traceguard.checks.checker import Checker, next_edge_warning
+from traceguard.checks.handshake_monitor import HandshakeMonitor
+from traceguard.checks.options import Options
+from traceguard.checks.results import Check, Interface, TraceResult
+from traceguard.errors import TraceguardError, listed
+from traceguard.sva import expr as ex
+from traceguard.sva.frontend.packs import RESET
+from traceguard.waves.signals import Signal, within
+
+
+class Handshakes(Checker):
+    def __init__(
+        self,
+        candidates: Sequence[Candidate],
+        timing: Timing,
+        options: Options,
+        sampled_after: Sequence[Signal],
+    ) -> None:
+        self._options = options
+        selected = [candidate for candidate in candidates if candidate.is_selected]
+        checked = dict.fromkeys([*selected, *_rivals(selected)])
+        self._domains = {candidate: self._domain(candidate, timing) for candidate in checked}
+        self._candidates = [c for c in candidates if c in checked or _may_own_wires_of(c, selected)]
+        self._pairs = [probe.expr for c in self._candidates for probe in (c.offer, c.accept)]
+        self._after = [ex.of_signal(signal) for signal in sampled_after]
+        self._wires = Wires(self._pairs + self._after)
+        exprs = [*self._pairs, *(expr for candidate in checked for expr in candidate.ports.values())]
+        self.signals = [signal for expr in exprs for signal in expr.signals]
+        self.signals += [signal for domain in self._domains.values() for signal in domain.signals]
+        self.clocks = [clock for domain in self._domains.values() for clock in domain.clocks]
+
+    def _domain(self, candidate: Candidate, timing: Timing) -> Domain[HandshakeMonitor]:
+        ports = candidate.ports | {RESET: IN_RESET}
+        widths = {role: expr.width for role, expr in ports.items()}
+        rules = [
+            Rule(assertion, candidate.name, ports)
+            for assertion in candidate.pack.assertions(self._options.params, widths)
+            if all(expr.ports <= ports.keys() for expr in assertion.expressions())
+        ]
+        for rule in rules:
+            self._qualify(rule, candidate)
+        sent = [probe.expr for probe in (candidate.offer, *candidate.payload[:1])]
+        subject = Subject(candidate.scopes, candidate.stem, sent, [candidate.accept.expr])
+        return Domain(subject, timing, HandshakeMonitor(candidate, rules, self._options.context))
+
+    def _qualify(self, rule: Rule, candidate: Candidate) -> None:
+        side = rule.assertion.attributes.get("blame")
+        rule.check.is_assumption |= bool(self._options.dut and side and side != self._options.dut)
+        payload_roles = {role.name for role in candidate.pack.roles if role.is_payload}
+        if candidate.has_guessed_payload and any(
+            expr.ports & payload_roles for expr in rule.assertion.expressions()
+        ):
+            guess = listed(probe.label for probe in candidate.payload)
+            rule.check.doubt = (
+                f"{guess} may not be payload; name the payload with --bind {min(payload_roles)}=..."
+            )
+        if "tentative" in candidate.pack.attributes and not candidate.is_named and not self._options.rules:
+            rule.check.doubt = (
+                f"it may follow another convention; --rules {candidate.pack.name} makes this an error"
+            )
+
+    def feed(self, view: View) -> None:
+        self._wires.feed(view)
+        if self._after:
+            late = {self._wires.likeness(expr) for expr in self._after if self._wires.toggled(expr)}
+            twins = [expr for expr in self._pairs if self._wires.likeness(expr) in late] + self._after
+            view = View(view.block, view.edges, {signal.wires for expr in twins for signal in expr.signals})
+        for domain in self._domains.values():
+            domain.feed(view)
+
+    def finish(self, result: TraceResult, next_edge: View | None) -> None:
+        seen = {candidate: _seen(domain.monitor) for candidate, domain in self._domains.items()}
+        for settled in settle(self._candidates, seen, self._wires):
+            interface = self._interface(settled, result.warnings)
+            checks = self._checks(settled)
+            result.interfaces.append(interface)
+            result.checks += checks
+            if next_edge and not settled.doubt:
+                passing = {
+                    check.rule for check in checks if check.status in ("pass", "vacuous") and not check.doubt
+                }
+                result.warnings += list(self._next_edge_warnings(settled, passing, next_edge))[:1]
+
+    def _interface(self, settled: Settled, warnings: list[str]) -> Interface:
+        candidate, domain = settled.interface, self._domains[settled.members[0]]
+        warnings += [settled.warning] if settled.warning else []
+        if domain.clock is None:
+            tried = listed(clock.signals[0].path for clock in domain.clocks)
+            problem = f"{candidate.name} was not checked: no clock ticks for it{f' (tried {tried})' if tried else ''}."
+            if candidate.is_named:
+                raise TraceguardError(f"{problem} Name one with --clock.")
+            warnings.append(f"{problem} Name one with --clock.")
+        elif domain.reset and domain.reset.never_released:
+            warnings.append(
+                f"{candidate.name} was not checked: it is in reset ({domain.reset.text}) throughout. "
+                "If that is wrong, give the condition that is true in reset with --reset."
+            )
+        paths = {role: [probe.path for probe in probes] for role, probes in candidate.roles.items() if probes}
+        signals = {role: own[0] if len(own) == 1 else f"{{{', '.join(own)}}}" for role, own in paths.items()}
+        clock, reset, monitor = (
+            domain.clock and domain.clock.name,
+            domain.reset and domain.reset.text,
+            domain.monitor,
+        )
+        return Interface(
+            candidate.name, candidate.names[1:], candidate.pack.name, clock, reset, signals,
+            monitor.transfers, monitor.stalls, monitor.stalled_since,
+        )  # fmt: skip
+
+    def _checks(self, settled: Settled) -> list[Check]:
+        """Aliases may have different payloads, so each rule keeps its worst result among them."""
+        candidate = settled.interface
+        by_rule: dict[str, list[Check]] = {}
+        for member in settled.members:
+            monitor = self._domains[member].monitor
+            for check in monitor.checks():
+                check.interface = candidate.name
+                check.doubt = check.doubt or settled.doubt
+                if check.kind == "hold" and candidate.is_revocable and not candidate.is_named:
+                    check.doubt = "Chisel's Decoupled and TileLink let a sender withdraw or change an offer"
+                if violation := check.first_violation:
+                    violation.interface = candidate.name
+                    if check.rule in monitor.racing_rules:
+                        violation.blame = "race"
+                        violation.cure = " ".join(
+                            f"--sample-after {s.path}" for s in member.accept.expr.signals
+                        )
+                by_rule.setdefault(check.rule, []).append(check)
+        return [min(checks, key=_mildness) for checks in by_rule.values()]
+
+    def _next_edge_warnings(self, settled: Settled, passing: set[str], view: View) -> Iterator[str]:
+        for domain in (self._domains[member] for member in settled.members):
+            if domain.clock in view.edges:
+                for violation in domain.monitor.next_edge_violations(domain.samples(view)):
+                    if violation.rule in passing:
+                        yield next_edge_warning(violation)
+
+
+def _seen(monitor: HandshakeMonitor) -> Seen:
+    return Seen(
+        monitor.transfers, sum(rule.check.failures for rule in monitor.rules if rule.check.kind == "hold")
+    )
+
+
+def _mildness(check: Check) -> tuple[int, int]:
+    order = ("fail", "unfinished", "warn", "pass", "vacuous")
+    return order.index(check.status), check.first_violation.time if check.first_violation else 0
+
+
+def _rivals(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """The other pairings of the same signals, and theirs."""
+    near = [rival for candidate in candidates if not candidate.is_certain for rival in candidate.rivals]
+    return near + [far for rival in near for far in rival.rivals]
+
+
+def _may_own_wires_of(other: Candidate, selected: Sequence[Candidate]) -> bool:
+    """A bus further out may be on the same wires as a selected pair, under other id codes."""
+    doubtful = (c for c in selected if not c.is_bus and not (c.is_named and c.is_certain))
+    return other.is_certain and any(within(c.scopes[0], scope) for c in doubtful for scope in other.scopes)

@@ -1,0 +1,116 @@
+"""Keep the few samples that a report may want to show."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from traceguard.waves.changes import Times
+from traceguard.waves.logic import Logic, Plane
+from traceguard.waves.sampling import Edges
+
+
+class _Excerpt(NamedTuple):
+    cycles: Times
+    times: Times
+    columns: Sequence[Logic]
+
+    def rows(self, chosen: Plane) -> _Excerpt:
+        return _Excerpt(self.cycles[chosen], self.times[chosen], [column[chosen] for column in self.columns])
+
+    def followed_by(self, later: _Excerpt) -> _Excerpt:
+        columns = [Logic.stack(pair) for pair in zip(self.columns, later.columns, strict=True)]
+        return _Excerpt(np.append(self.cycles, later.cycles), np.append(self.times, later.times), columns)
+
+
+class Row(NamedTuple):
+    label: str
+    cells: list[str]  # bits over 01xz, or names if `is_text`
+    is_text: bool = False
+
+
+class Waveform:
+    """Some signals in the cycles around a failure. The cycles of a long wait are left out."""
+
+    def __init__(self, labels: dict[int, str], excerpt: _Excerpt, last_cycle: int) -> None:
+        self.labels = labels
+        self.excerpt = excerpt
+        self.last_cycle = last_cycle
+
+    @property
+    def cycles(self) -> list[int]:
+        return [int(cycle) for cycle in self.excerpt.cycles]
+
+    @property
+    def times(self) -> list[int]:
+        return [int(time) for time in self.excerpt.times]
+
+    @property
+    def rows(self) -> list[Row]:
+        places = range(len(self.excerpt.cycles))
+        return [
+            Row(label, [self.excerpt.columns[n].text(p) for p in places]) for n, label in self.labels.items()
+        ]
+
+    def value(self, column: int, cycle: int) -> str | None:
+        cycles = self.cycles
+        return self.excerpt.columns[column].text(cycles.index(cycle)) if cycle in cycles else None
+
+
+class Recorder:
+    def __init__(self, context: int) -> None:
+        self._context = context
+        self._kept: _Excerpt | None = None
+        self._block: tuple[Edges, Sequence[Logic]] | None = None
+        self._growing: list[Waveform] = []
+
+    def begin(self, edges: Edges, columns: Sequence[Logic]) -> None:
+        self._block = edges, columns
+        for waveform in self._growing:
+            waveform.excerpt = waveform.excerpt.followed_by(
+                self._of_block(range(edges.first_cycle, waveform.last_cycle + 1))
+            )
+
+    def capture(self, labels: dict[int, str], start: int, cycle: int) -> Waveform:
+        """The columns in `labels`, around an attempt that has failed in this block."""
+        first = cycle - max(self._context, 1)
+        opening = range(start - 1, min(start + 2, first))
+        if first - opening.stop < 2:  # a fold takes as much room as a cycle
+            opening = range(start - 1, first)
+        wanted = [*opening, *range(first, cycle + self._context + 1)]
+        self._growing.append(Waveform(labels, self._gather(wanted), wanted[-1]))
+        return self._growing[-1]
+
+    def end(self, waiting_since: Iterable[int]) -> None:
+        """Keep the block's last cycles, and those in which something that still waits began."""
+        assert self._block
+        stop = self._block[0].first_cycle + len(self._block[0])
+        openings = (cycle for start in waiting_since for cycle in range(start - 1, start + 3))
+        self._kept = self._gather(sorted({*openings, *range(stop - self._context - 2, stop)}))
+        self._growing = [waveform for waveform in self._growing if waveform.last_cycle >= stop]
+        self._block = None
+
+    def stop_growing(self) -> None:
+        """Leave the waveforms that were captured as they are."""
+        self._growing = []
+
+    def forget(self) -> None:
+        self.stop_growing()
+        self._kept = None
+
+    def _gather(self, cycles: Sequence[int]) -> _Excerpt:
+        assert self._block
+        own = self._of_block(cycles)
+        if self._kept is None or cycles[0] >= self._block[0].first_cycle:
+            return own
+        return self._kept.rows(np.isin(self._kept.cycles, cycles)).followed_by(own)
+
+    def _of_block(self, cycles: Iterable[int]) -> _Excerpt:
+        assert self._block
+        edges, columns = self._block
+        rows = np.array(
+            [row for cycle in cycles if 0 <= (row := cycle - edges.first_cycle) < len(edges)], np.int64
+        )
+        return _Excerpt(rows + edges.first_cycle, edges.times(rows), [column[rows] for column in columns])

@@ -1,0 +1,108 @@
+"""What checking one trace found."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from traceguard.checks.recorder import Waveform
+from traceguard.sva.tree import Place
+from traceguard.waves.source import Timescale
+
+Status = Literal["pass", "fail", "warn", "vacuous", "unfinished"]
+
+
+class Moment(NamedTuple):
+    cycle: int
+    time: int
+
+
+class Reading(NamedTuple):
+    """A signal's bits at the failing edge, and at the edge before if they were different there."""
+
+    label: str
+    old: str | None
+    new: str
+
+
+@dataclass
+class Violation:
+    rule: str
+    interface: str
+    cycle: int
+    time: int
+    start_cycle: int
+    start_time: int
+    blame: str
+    summary: str  # the broken rule, in plain words
+    readings: list[Reading] = field(default_factory=list)
+    stalled_since: Moment | None = None
+    is_environments_fault: bool = False
+    cure: str | None = None  # for a race
+    waveform: Waveform | None = None
+    details: dict[str, Any] = field(default_factory=dict)  # fields that only one kind of check has
+
+
+@dataclass
+class Check:
+    """One rule on one interface."""
+
+    rule: str
+    interface: str
+    triggered: int = 0
+    failures: int = 0
+    pending: int = 0
+    first_violation: Violation | None = None
+    oldest_pending: Moment | None = None
+    is_unfinished: bool = False
+    doubt: str | None = None  # why its failures are only warnings
+    kind: str | None = None  # as the pack says: hold, known or wait
+    is_assumption: bool = False
+    place: Place | None = None
+
+    @property
+    def status(self) -> Status:
+        if self.failures or self.is_unfinished:
+            return "warn" if self.doubt else "fail" if self.failures else "unfinished"
+        return "pass" if self.triggered else "vacuous"
+
+
+@dataclass
+class Interface:
+    name: str
+    aliases: list[str]
+    protocol: str
+    clock: str | None
+    reset: str | None  # true while in reset
+    signals: dict[str, str]
+    transfers: int
+    stalls: int = 0  # cycles in which it waited
+    stalled_since: Moment | None = None  # if it still waits when the trace ends
+
+
+@dataclass
+class TraceResult:
+    file: str
+    timescale: Timescale | None = None
+    interfaces: list[Interface] = field(default_factory=list)
+    checks: list[Check] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    error: str | None = None
+    cut_short: str | None = None  # how the file shows that it is incomplete
+    cycles: dict[str, int] = field(default_factory=dict)  # of each clock that ticked
+
+    @property
+    def violations(self) -> list[Violation]:
+        """The first of each failing check, earliest first."""
+        found = [check.first_violation for check in self.checks if check.status == "fail"]
+        return sorted(filter(None, found), key=lambda violation: (violation.time, violation.start_time))
+
+    @property
+    def first_violation(self) -> Violation | None:
+        return next(iter(self.violations), None)
+
+    @property
+    def status(self) -> Literal["pass", "fail", "error"]:
+        if self.error:
+            return "error"
+        return "fail" if any(check.status in ("fail", "unfinished") for check in self.checks) else "pass"

@@ -1,0 +1,16 @@
+"""The command line: a thin file per command over the public API."""
+
+import gc
+import os
+import sys
+
+
+def main() -> None:
+    # Start-up is most of a small check. Nothing here needs BLAS threads, or makes cycles in bulk.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(500_000, 100, 100)
+    from traceguard.cli.app import run
+
+    status = run()
+    sys.stderr.flush()
+    os._exit(status)  # results are flushed already, and taking the interpreter apart is slow

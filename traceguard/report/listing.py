@@ -1,0 +1,110 @@
+"""What `list` and `rules` print."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from rich.console import Console
+from rich.text import Text
+
+from traceguard.checks.survey import Survey
+from traceguard.errors import counted, listed
+from traceguard.report.json_report import as_json
+from traceguard.report.terminal import WIDEST, binding_lines, wrapped
+from traceguard.report.wording import printable
+from traceguard.sva.frontend.packs import Pack
+from traceguard.waves.signals import Signal
+from traceguard.waves.source import format_time
+
+MOST_SIGNALS = 60
+
+
+def survey_json(survey: Survey) -> dict[str, Any]:
+    document = as_json([survey.result])
+    return {
+        "schema": document["schema"],
+        **{field: document["traces"][0][field] for field in ("file", "timescale", "interfaces")},
+        "clocks": [clock._asdict() for clock in survey.clocks],
+        "signals": [
+            {"name": s.path, "kind": s.kind, "width": None if s.is_text else s.width} for s in survey.signals
+        ],
+    }
+
+
+def show_survey(survey: Survey, console: Console, all_signals: bool) -> None:
+    if all_signals:
+        console.file.writelines(f"{_declaration(signal)}\n" for signal in survey.signals)
+    else:
+        console.print(Text("\n").join(_survey_lines(survey, min(console.width, WIDEST))), soft_wrap=True)
+
+
+def _survey_lines(survey: Survey, width: int) -> Iterator[Text]:
+    result = survey.result
+    first, last = (format_time(time, result.timescale) for time in survey.span or (0, 0))
+    yield wrapped(f"{result.file}: {counted(len(survey.signals), 'signal')}, from {first} to {last}", width)
+    yield Text("\nSignals", "bold")
+    if len(survey.signals) <= MOST_SIGNALS:
+        yield from (Text(f"  {_declaration(signal)}") for signal in survey.signals)
+    else:
+        top = min(len(signal.scope) for signal in survey.signals)
+        scopes = Counter(".".join(signal.scope[: top + 2]) for signal in survey.signals)
+        for scope, count in list(scopes.items())[:MOST_SIGNALS]:
+            yield wrapped(f"{scope or '(top level)'}: {counted(count, 'signal')}", width, "  ")
+        yield Text("  --signals lists them all, and --scope narrows the list.", "dim")
+    yield Text("\nClocks" if survey.clocks else "\nNo signal named like a clock ticks.", "bold")
+    for clock in survey.clocks:
+        period = f", period {format_time(clock.period, result.timescale)}" if clock.period else ""
+        aliases = f"; also {listed(clock.names[1:], most=2)}" if clock.names[1:] else ""
+        yield wrapped(
+            f"{clock.names[0]}: {counted(clock.cycles, 'cycle')}{period}{aliases}", width, "  ", indent=4
+        )
+    yield Text("\nInterfaces" if result.interfaces else "\nNo interface was recognised; see --bind.", "bold")
+    for interface in result.interfaces:
+        yield from binding_lines(interface, width, "cyan")
+        if interface.aliases:
+            yield wrapped(f"also {listed(interface.aliases)}", width, "  ")
+
+
+def _declaration(signal: Signal) -> str:
+    shape = (
+        f" ({signal.kind})"
+        if signal.is_text
+        else f" [{signal.left}:{signal.right}]"
+        if signal.width > 1
+        else ""
+    )
+    return printable(signal.path + shape)
+
+
+def show_packs(packs: Sequence[Pack], console: Console) -> None:
+    width, margin = min(console.width, WIDEST), max(len(pack.name) for pack in packs) + 2
+    for pack in packs:
+        console.print(wrapped(f"{pack.attributes.get('title', '')}.", width, pack.name.ljust(margin), "bold"))
+        console.print(
+            wrapped(", ".join(rule.name for rule in pack.every_rule), width, " " * margin), style="dim"
+        )
+    console.print("\n`traceguard rules PACK` shows a pack's rules.")
+
+
+def show_pack(pack: Pack, console: Console) -> None:
+    width = min(console.width, WIDEST)
+    names = [
+        f"{role.name} ({'any payload' if role.is_payload else ', '.join(role.words)})" for role in pack.roles
+    ]
+    lines = [
+        wrapped(f"{pack.attributes.get('title', '')}.", width, f"{printable(pack.name)}: ", "bold", indent=2)
+    ]
+    lines.append(wrapped("; ".join(names), width, "  roles       ", "dim"))
+    if pack.parameters:
+        lines.append(
+            wrapped(", ".join(f"{n}={v}" for n, v in pack.parameters.items()), width, "  parameters  ", "dim")
+        )
+    by_default = {rule.name for rule in pack.assertions()}
+    for rule in pack.every_rule:
+        optional = "" if rule.name in by_default else "; off until --param sets it"
+        heading = f"(the {rule.attributes.get('blame', 'design')}'s{optional})"
+        lines += [Text(), wrapped(heading, width, f"{printable(rule.name)} ", "bold")]
+        lines.append(wrapped(" ".join(rule.place.text.split()), width, "  ", indent=6))
+    console.print(Text("\n").join(lines), soft_wrap=True)

@@ -1,0 +1,69 @@
+"""The sentences that every form of report shares."""
+
+from __future__ import annotations
+
+import re
+
+from traceguard.checks.results import Reading, Violation
+from traceguard.waves.values import hexadecimal
+
+_MOST_DIGITS = 16
+
+
+def printable(text: str) -> str:
+    """Names come from other people's files, so their control characters must not reach a terminal."""
+    return text if text.isprintable() else re.sub(r"[^\n -~]", _escaped, text)
+
+
+def _escaped(character: re.Match[str]) -> str:
+    return character[0] if character[0].isprintable() else character[0].encode("unicode_escape").decode()
+
+
+def literal(bits: str) -> str:
+    return bits if len(bits) == 1 else f"{len(bits)}'h{hexadecimal(bits)}"
+
+
+def differing_bits(old: str, new: str, most: int) -> slice:
+    """Whole hex digits, at most so many, that include the lowest bit that differs."""
+    changed = [
+        len(new) - 1 - place for place, pair in enumerate(zip(old, new, strict=True)) if pair[0] != pair[1]
+    ]
+    low = min(changed, default=0) // (4 * most) * 4 * most
+    return slice(max(0, len(new) - low - 4 * most), len(new) - low)
+
+
+def select_text(part: slice, width: int) -> str:
+    return "" if part.stop - part.start == width else f"[{width - 1 - part.start}:{width - part.stop}]"
+
+
+def describe(reading: Reading) -> str:
+    label, old, new = reading
+    part = differing_bits(old or new, new, _MOST_DIGITS)
+    name = label + select_text(part, len(new))
+    if old is None:
+        return f"{name} is {literal(new[part])}"
+    more = ", and higher bits changed too" if old[: part.start] != new[: part.start] else ""
+    return f"{name} went from {literal(old[part])} to {literal(new[part])}{more}"
+
+
+def telling_readings(violation: Violation) -> list[Reading]:
+    """In a stall, what changed is the whole story. Elsewhere, every value that the rule judged counts."""
+    changed = [reading for reading in violation.readings if reading.old is not None]
+    return changed if violation.stalled_since else violation.readings
+
+
+def race_advice(violation: Violation) -> str:
+    return (
+        "Suspect a race in the testbench: every failure follows an edge in whose own timestamp the receiver "
+        "turned ready, and the design may have seen that. If so, drive inputs with <=, or check with "
+        f"{violation.cure}"
+    )
+
+
+def message(violation: Violation) -> str:
+    """The whole violation in a line."""
+    readings = "; ".join(map(describe, telling_readings(violation)[:4]))
+    text = f"{violation.summary}: {readings}" if readings else violation.summary
+    if violation.is_environments_fault:
+        text = f"the environment broke an assumption: {text}"
+    return f"{race_advice(violation)}. As sampled, {text}" if violation.cure else text

@@ -1,0 +1,173 @@
+"""Follow every attempt of a property from one block to the next.
+
+Blocks that hold an undecided attempt are kept, at one bit per leaf and cycle. A new block is swept on
+its own, and the sweep goes on into older blocks only while it brings them a newly decided verdict. A
+verdict is decided once, so the work stays linear however long an attempt waits.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from traceguard.sva.circuit import Circuit
+from traceguard.sva.sweep import Ahead, Verdicts, sweep
+from traceguard.waves.changes import Times
+from traceguard.waves.logic import Mask
+from traceguard.waves.sampling import Edges
+
+
+class Disabling(NamedTuple):
+    """Where a `disable iff` condition is true, as `Edges.overlaps` gives it."""
+
+    at_edge: Mask
+    since_edge: Mask
+
+
+class Failures(NamedTuple):
+    """Attempts that failed in one block. `starts` and `cycles` are cycle numbers."""
+
+    starts: NDArray[np.int64]
+    cycles: NDArray[np.int64]
+    first: int  # the place of the earliest failure; among several in one cycle, of the earliest start
+    first_start_time: int
+
+
+class _Stretch:
+    """Cycles in a row: the truth of each leaf in them, and which of their attempts are undecided."""
+
+    def __init__(self, first_cycle: int, truths: Mask, undecided: Mask, times: Times) -> None:
+        self.first_cycle = first_cycle
+        self.length = len(undecided)
+        self._truths = np.packbits(truths, axis=1)
+        self.times: Sequence[int] | Times = times
+        if len(times) > 16 and times[1] > times[0] and (np.diff(times) == times[1] - times[0]).all():
+            self.times = range(times[0], int(times[-1]) + 1, times[1] - times[0])
+        self.keep(undecided)
+
+    def keep(self, undecided: Mask) -> None:
+        self.pending = int(np.count_nonzero(undecided))
+        self._undecided = np.packbits(undecided)
+
+    @property
+    def truths(self) -> Mask:
+        return np.unpackbits(self._truths, axis=1, count=self.length).view(bool)
+
+    @property
+    def undecided(self) -> Mask:
+        return np.unpackbits(self._undecided, count=self.length).view(bool)
+
+
+class Attempts:
+    def __init__(self, circuit: Circuit) -> None:
+        self._circuit = circuit
+        self._stretches: list[_Stretch] = []
+
+    @property
+    def pending(self) -> int:
+        return sum(stretch.pending for stretch in self._stretches)
+
+    @property
+    def oldest_pending(self) -> tuple[int, int] | None:
+        """Its start cycle and time."""
+        if not self._stretches:
+            return None
+        stretch = self._stretches[0]
+        place = int(stretch.undecided.argmax())
+        return stretch.first_cycle + place, int(stretch.times[place])
+
+    @property
+    def owes(self) -> bool:
+        """A pending attempt fails if the trace ends here: it waits for something strong."""
+        ahead: Ahead = {}
+        for stretch in reversed(self._stretches):
+            verdicts, ahead = sweep(self._circuit, _signs(stretch.truths), ahead, trace_ends=True)
+            if (stretch.undecided & (verdicts < 0)).any():
+                return True
+        return False
+
+    def abandon(self) -> None:
+        self._stretches = []
+
+    def count_failures(self, truths: Mask, edges: Edges, disabling: Disabling | None) -> int:
+        """Like `advance`, for a caller that expects many failures and does not ask where they are."""
+        if not self._circuit.is_instant:
+            failures = self.advance(truths, edges, disabling)
+            return len(failures.starts) if failures else 0
+        failed = (
+            ~truths[0] if len(self._circuit.nodes) == 1 else sweep(self._circuit, _signs(truths), {})[0] < 0
+        )
+        return int(np.count_nonzero(failed if disabling is None else failed & ~disabling.at_edge))
+
+    def advance(self, truths: Mask, edges: Edges, disabling: Disabling | None) -> Failures | None:
+        """Start an attempt in each cycle. `truths` has a row for each leaf of the circuit."""
+        count = len(edges)
+        verdicts = list(self._sweep(truths, 1, 2))
+        undecided = [np.ones(count, bool) if disabling is None else ~disabling.at_edge]
+        older = self._stretches[::-1][: len(verdicts) - 1]
+        undecided += [stretch.undecided for stretch in older]
+        failed = [alive & (verdict < 0) for alive, verdict in zip(undecided, verdicts, strict=True)]
+        failures = self._failures(truths, edges, failed, disabling) if any(map(np.any, failed)) else None
+        for stretch, alive, verdict in zip(older, undecided[1:], verdicts[1:], strict=True):
+            stretch.keep(alive & (verdict == 0))
+        waiting = undecided[0] & (verdicts[0] == 0)
+        if disabling is not None:
+            self.abandon()
+            waiting[: count - int(disabling.since_edge[::-1].argmax())] = False
+        while self._stretches and not self._stretches[0].pending:
+            del self._stretches[0]
+        if self._stretches or waiting.any():
+            start = 0 if self._stretches else int(waiting.argmax())
+            times = edges.times(slice(start, None))
+            self._stretches.append(
+                _Stretch(edges.first_cycle + start, truths[:, start:], waiting[start:], times)
+            )
+        return failures
+
+    def _sweep(self, truths: Mask, weights: int | Verdicts, old_weight: int | np.int32) -> Iterator[Verdicts]:
+        """Verdicts of the new cycles, then of each older stretch that they bear on, newest first."""
+        signs = _signs(truths)
+        verdicts, ahead = sweep(self._circuit, signs if isinstance(weights, int) else signs * weights, {})
+        yield verdicts
+        for stretch in reversed(self._stretches):
+            if not any(((part != 0) & (abs(part) < old_weight)).any() for part in ahead.values()):
+                return
+            verdicts, ahead = sweep(self._circuit, _signs(stretch.truths) * old_weight, ahead)
+            yield verdicts
+
+    def _failures(
+        self, truths: Mask, edges: Edges, failed: list[Mask], disabling: Disabling | None
+    ) -> Failures | None:
+        """Most blocks have no failure, so only now is it worth asking in which cycle each was decided."""
+        count = len(edges)
+        timed = self._sweep(truths, np.arange(count, 0, -1, dtype=np.int32), np.int32(count + 1))
+        offsets = [0, *(stretch.first_cycle - edges.first_cycle for stretch in reversed(self._stretches))]
+        parts = [(np.flatnonzero(mask), *rest) for mask, *rest in zip(failed, timed, offsets, strict=False)]
+        starts = np.concatenate([places + offset for places, _, offset in reversed(parts)])
+        ends = count + np.concatenate([verdicts[places] for places, verdicts, _ in reversed(parts)])
+        if disabling is not None:
+            so_far = np.append(0, np.cumsum(disabling.since_edge))
+            undisturbed = so_far[ends + 1] == so_far[np.maximum(starts + 1, 0)]
+            starts, ends = starts[undisturbed], ends[undisturbed]
+        if not len(starts):
+            return None
+        first = int(ends.argmin())
+        start_time = self._start_time(int(starts[first]), edges)
+        return Failures(
+            starts + edges.first_cycle, ends.astype(np.int64) + edges.first_cycle, first, start_time
+        )
+
+    def _start_time(self, offset: int, edges: Edges) -> int:
+        if offset >= 0:
+            return edges.time(offset)
+        cycle = edges.first_cycle + offset
+        stretch = next(stretch for stretch in reversed(self._stretches) if stretch.first_cycle <= cycle)
+        return int(stretch.times[cycle - stretch.first_cycle])
+
+
+def _signs(truths: Mask) -> Verdicts:
+    ones = truths.view(np.int8)
+    return ones + ones - np.int8(1)

@@ -1,0 +1,248 @@
+"""Lower pyslang's expressions. It has made every implicit conversion explicit."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from pyslang import SVInt, ast
+
+from traceguard.sva import expr as ex
+from traceguard.sva.expr import Expr
+from traceguard.sva.frontend.design import Design
+from traceguard.waves.signals import MAX_WIDTH
+
+MAX_DEPTH = 100
+MAX_PAST = 1 << 20
+
+_SAME_WIDTH = {
+    "Add": "add",
+    "Subtract": "subtract",
+    "Multiply": "multiply",
+    "BinaryAnd": "and",
+    "BinaryOr": "or",
+    "BinaryXor": "xor",
+    "LogicalShiftLeft": "shift_left",
+    "ArithmeticShiftLeft": "shift_left",
+    "LogicalShiftRight": "shift_right",
+}
+_COMPARISONS = {"Equality": "equal", "CaseEquality": "case_equal", "WildcardEquality": "wildcard_equal"}
+_INVERSE_OF = {
+    "Inequality": "Equality",
+    "CaseInequality": "CaseEquality",
+    "WildcardInequality": "WildcardEquality",
+    "GreaterThanEqual": "LessThan",
+    "LessThanEqual": "GreaterThan",
+    "BinaryXnor": "BinaryXor",
+    "BitwiseNand": "BitwiseAnd",
+    "BitwiseNor": "BitwiseOr",
+    "BitwiseXnor": "BitwiseXor",
+    "LogicalNot": "BitwiseOr",
+}
+
+
+class ExpressionLowering:
+    """`variable` gives the expression that a port or a trace's signal stands for, and None for other symbols."""
+
+    def __init__(self, design: Design, variable: Callable[[Any], Expr | None]) -> None:
+        self._design = design
+        self._variable = variable
+        self._depth = 0
+
+    def __call__(self, node: Any) -> Expr:
+        where = node.sourceRange.start
+        value = self._design.constant(node)
+        if isinstance(value, SVInt):
+            return _constant(value)
+        lower = getattr(self, f"_lower_{node.kind.name}", None)
+        if lower is None or not node.type.isIntegral:
+            raise self._design.unsupported(where, "this kind of expression")
+        if node.type.bitWidth > MAX_WIDTH or self._depth >= MAX_DEPTH:
+            limits = f"wider than {MAX_WIDTH:,} bits, or nested more than {MAX_DEPTH} deep"
+            raise self._design.error(where, f"this expression is {limits}. Split it.")
+        self._depth += 1
+        try:
+            result: Expr = lower(node)
+        finally:
+            self._depth -= 1
+        return result
+
+    def _lower_NamedValue(self, node: Any) -> Expr:
+        symbol = node.symbol
+        if (bound := self._variable(symbol)) is not None:
+            return bound
+        if symbol.kind == ast.SymbolKind.Net and symbol.initializer is not None:
+            return self(symbol.initializer)
+        problem = f"{symbol.name!r} is neither in the trace nor a wire declared with its value."
+        raise self._design.error(node.sourceRange.start, problem)
+
+    _lower_HierarchicalValue = _lower_NamedValue
+
+    def _lower_Conversion(self, node: Any) -> Expr:
+        operand, source = self(node.operand), node.operand.type
+        # An operand takes the sign of the expression that it is part of; a cast or assignment, its own.
+        propagated = node.conversionKind == ast.ConversionKind.Propagated
+        resized = ex.resize(operand, node.type.bitWidth, (node.type if propagated else source).isSigned)
+        loses_unknowns = source.isFourState and not node.type.isFourState
+        return Expr("two_state", resized.width, (resized,)) if loses_unknowns else resized
+
+    def _lower_UnaryOp(self, node: Any) -> Expr:
+        operand, name = self(node.operand), node.op.name
+        match _INVERSE_OF.get(name, name):
+            case "Plus":
+                result = operand
+            case "Minus":
+                result = Expr("subtract", operand.width, (ex.constant(operand.width, 0), operand))
+            case "BitwiseNot":
+                result = ex.invert(operand)
+            case "BitwiseAnd":
+                result = ex.invert(ex.nonzero(ex.invert(operand)))
+            case "BitwiseOr":
+                result = Expr("reduce_or", 1, (operand,)) if name == "BitwiseOr" else ex.nonzero(operand)
+            case "BitwiseXor":
+                result = Expr("reduce_xor", 1, (operand,))
+            case _:
+                raise self._design.unsupported(node.sourceRange.start, "an increment or decrement")
+        return ex.invert(result) if name in _INVERSE_OF else result
+
+    def _lower_BinaryOp(self, node: Any) -> Expr:
+        name, left, right = node.op.name, self(node.left), self(node.right)
+        result = _binary(
+            _INVERSE_OF.get(name, name), left, right, node.left.type.isSigned, node.right.type.isSigned
+        )
+        return ex.invert(result) if name in _INVERSE_OF else result
+
+    def _lower_ConditionalOp(self, node: Any) -> Expr:
+        if len(node.conditions) != 1 or node.conditions[0].pattern is not None:
+            raise self._design.unsupported(node.sourceRange.start, "pattern matching")
+        return ex.choose(self(node.conditions[0].expr), self(node.left), self(node.right))
+
+    def _lower_Inside(self, node: Any) -> Expr:
+        value, signed, options = self(node.left), node.left.type.isSigned, []
+        for item in node.rangeList:
+            if item.kind != ast.ExpressionKind.ValueRange:
+                options.append(Expr("wildcard_equal", 1, (value, self(item))))
+                continue
+            outside = [
+                Expr("less", 1, (value, self(bound))[::order], signed)
+                for bound, order in ((item.left, 1), (item.right, -1))
+                if not getattr(bound, "operand", bound).type.isUnbounded
+            ]
+            options.append(ex.invert(ex.any_of(outside or [ex.FALSE])))
+        return ex.any_of(options)
+
+    def _lower_Concatenation(self, node: Any) -> Expr:
+        return ex.concatenate([self(part) for part in node.operands if part.type.bitWidth])
+
+    def _lower_Replication(self, node: Any) -> Expr:
+        part = self(node.concat)
+        if part.width == 1:
+            return ex.resize(part, node.type.bitWidth, signed=True)
+        return ex.concatenate([part] * (node.type.bitWidth // part.width))
+
+    def _lower_MemberAccess(self, node: Any) -> Expr:
+        return ex.bits(self(node.value), node.member.bitOffset, node.type.bitWidth)
+
+    def _lower_ElementSelect(self, node: Any) -> Expr:
+        return self._select(node, node.selector, 0)
+
+    def _lower_RangeSelect(self, node: Any) -> Expr:
+        if node.selectionKind == ast.RangeSelectionKind.Simple:
+            return self._select(node, node.right, 0)
+        declared = node.value.type.fixedRange
+        grows_from_lowest = (node.selectionKind == ast.RangeSelectionKind.IndexedUp) == (
+            declared.left >= declared.right
+        )
+        return self._select(node, node.left, 0 if grows_from_lowest else node.type.fixedRange.width - 1)
+
+    def _select(self, node: Any, index: Any, elements_below: int) -> Expr:
+        """`index` names an element of the result that has so many others below it."""
+        value, declared, width = self(node.value), node.value.type.fixedRange, node.type.bitWidth
+        element = value.width // declared.width
+        step = element if declared.left >= declared.right else -element
+        origin = -declared.right * step - elements_below * element
+        fixed = self._design.constant(index)
+        if (
+            isinstance(fixed, SVInt)
+            and not fixed.hasUnknown
+            and 0 <= origin + int(fixed) * step <= value.width - width
+        ):
+            return ex.bits(value, origin + int(fixed) * step, width)
+        size = max(64, index.type.bitWidth + 32)  # wide enough that no offset wraps around
+        scaled = Expr(
+            "multiply", size, (ex.resize(self(index), size, index.type.isSigned), ex.constant(size, step))
+        )
+        return Expr("select", width, (value, Expr("add", size, (scaled, ex.constant(size, origin)))))
+
+    def _lower_Call(self, node: Any) -> Expr:
+        name, where = node.subroutineName, node.sourceRange.start
+        given = [part for part in node.arguments if part.kind != ast.ExpressionKind.EmptyArgument]
+        if name == "$past" and len(node.arguments) <= 2:
+            cycles = int(self._design.constant(given[1])) if len(given) > 1 else 1
+            if cycles > MAX_PAST:
+                raise self._design.error(where, f"$past looks back at most {MAX_PAST:,} cycles.")
+            return ex.past(self(given[0]), cycles)
+        if name not in _FUNCTIONS or len(given) != 1:
+            raise self._design.unsupported(where, f"this call of {name}")
+        return _FUNCTIONS[name](self(given[0]))
+
+
+def _binary(name: str, left: Expr, right: Expr, signed: bool, right_signed: bool) -> Expr:
+    if name in _SAME_WIDTH:
+        return Expr(_SAME_WIDTH[name], left.width, (left, right))
+    if name in _COMPARISONS:
+        return Expr(_COMPARISONS[name], 1, (left, right))
+    match name:
+        case "LessThan" | "GreaterThan":
+            return Expr("less", 1, (left, right) if name == "LessThan" else (right, left), signed)
+        case "Divide" | "Mod":
+            return Expr("divide" if name == "Divide" else "remainder", left.width, (left, right), signed)
+        case "Power":
+            return Expr("power", left.width, (left, right), (signed, right_signed))
+        case "ArithmeticShiftRight":
+            return Expr("shift_right_signed" if signed else "shift_right", left.width, (left, right))
+        case "LogicalAnd":
+            return ex.all_of([left, right])
+        case "LogicalOr":
+            return ex.any_of([left, right])
+        case "LogicalImplication":
+            return ex.any_of([ex.invert(ex.nonzero(left)), right])
+        case _:
+            return Expr("equal", 1, (ex.nonzero(left), ex.nonzero(right)))
+
+
+def _constant(value: SVInt) -> Expr:
+    width = value.bitWidth
+    if not value.hasUnknown:
+        return ex.constant(width, int(value))
+    states = [str(value[bit]) for bit in range(width)]
+    planes = (sum(1 << bit for bit, state in enumerate(states) if state in kinds) for kinds in ("1z", "xz"))
+    return ex.constant(width, *planes)
+
+
+def _became(level: Expr) -> Callable[[Expr], Expr]:
+    def changed_to(operand: Expr) -> Expr:
+        now = ex.case_equal(ex.bits(operand, 0, 1), level)
+        return ex.all_of([now, ex.invert(ex.past(now))])
+
+    return changed_to
+
+
+def _ones(operand: Expr) -> Expr:
+    return Expr("count_ones", 32, (operand,))
+
+
+_FUNCTIONS: dict[str, Callable[[Expr], Expr]] = {
+    "$signed": lambda operand: operand,
+    "$unsigned": lambda operand: operand,
+    "$sampled": lambda operand: Expr("sampled", operand.width, (operand,)),
+    "$stable": ex.stable,
+    "$changed": lambda operand: ex.invert(ex.stable(operand)),
+    "$rose": _became(ex.TRUE),
+    "$fell": _became(ex.FALSE),
+    "$isunknown": lambda operand: Expr("is_unknown", 1, (operand,)),
+    "$countones": _ones,
+    "$onehot": lambda operand: ex.case_equal(_ones(operand), ex.constant(32, 1)),
+    "$onehot0": lambda operand: Expr("less", 1, (_ones(operand), ex.constant(32, 2)), False),
+    "$clog2": lambda operand: Expr("ceiling_log2", 32, (operand,)),
+}
