@@ -85,12 +85,10 @@ def check(
     """
     for name in options.keys() - Options._fields:
         raise TypeError(f"check() has no option {name!r}.{did_you_mean(name, Options._fields)}")
-    alone = {
-        name: [value]
-        for name, value in options.items()
-        if name in _LISTS and isinstance(value, str | os.PathLike)
-    }
-    chosen = Options(**options | alone)
+    for name in _LISTS:
+        if isinstance(options.get(name), str | os.PathLike):
+            options[name] = [options[name]]
+    chosen = Options(**options)
     given = list(traces) if isinstance(traces, list | tuple) else [traces]
     if not given:
         raise TraceguardError("There is no trace to check.")

@@ -1,5 +1,6 @@
 """The one error that users see, and the wording that its messages share."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -39,3 +40,12 @@ def listed(names: Iterable[str], conjunction: str = "and", most: int = 6) -> str
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def printable(text: str) -> str:
+    """Names come from other people's files, so their control characters must not reach a terminal."""
+    return text if text.isprintable() else re.sub(r"[^\n -~]", _escaped, text)
+
+
+def _escaped(character: re.Match[str]) -> str:
+    return character[0] if character[0].isprintable() else character[0].encode("unicode_escape").decode()

@@ -34,7 +34,7 @@ _SIDES = {
     "fwd",
     "bwd",
 }
-_AXI_CHANNEL = re.compile(r"(.*?)(aw|ar|w|r|b)_*", re.IGNORECASE)
+_AXI_CHANNEL = re.compile(r"(|.*_|.*[a-z\d](?=[A-Z]))((?i:aw|ar|w|r|b))_*")
 _STREAM_STEM = re.compile(r"(?:(.*)_|(.*[a-z])(?=T)|)[tT]")
 
 Pair = tuple[Spelling, Spelling]
@@ -50,8 +50,8 @@ def discover(hierarchy: Hierarchy, pack: Pack) -> list[Candidate]:
     for offer, accept in pairs:
         for lane in range(offer.signal.width) if offer.signal.width > 1 else [None]:
             candidate = _candidate(pack, offer, accept, lane, neighbours(offer.scope))
-            candidate.is_bus |= _axi_stem(offer, ("aw", "ar", "w", "r", "b")) in axi_stems
-            candidate.is_revocable &= _axi_stem(offer, ("aw", "ar", "w", "r", "b")) not in axi_stems
+            if _axi_stem(offer, ("aw", "ar", "w", "r", "b")) in axi_stems:
+                candidate.is_bus, candidate.is_revocable = True, False
             found.append(candidate)
     _link_rivals(found)
     _make_names_unique(found)
@@ -114,7 +114,7 @@ def _candidate(
     pack: Pack, offer: Spelling, accept: Spelling, lane: int | None, neighbours: Neighbours
 ) -> Candidate:
     roles = {pack.roles[0].name: [_probe(offer, lane)], pack.roles[1].name: [_probe(accept, lane)]}
-    cores = neighbours.framed(offer.stem, offer.suffix, offer.index)
+    cores = neighbours.framed(offer.stem, offer.suffix, offer.element)
     is_guess = False
     for role in pack.roles[2:]:
         if role.is_payload:
@@ -125,7 +125,7 @@ def _candidate(
     stream = _STREAM_STEM.fullmatch(offer.stem)
     prefix = (stream[1] or stream[2] or "") if stream else offer.stem.rstrip("_")
     is_plain = prefix and all(word in DIRECTIONS for word in words(offer.suffix))
-    name = ".".join((*offer.scope, prefix + offer.index if is_plain else offer.signal.name))
+    name = ".".join((*offer.scope, prefix + offer.element if is_plain else offer.signal.name))
     lane_name = "" if lane is None else f"[{lane_number(offer.signal, lane)}]"
     channel = words(offer.stem)[-1:]
     is_tilelink = channel in [(letter,) for letter in "abcde"] and not {"opcode", "bits_opcode"}.isdisjoint(

@@ -7,13 +7,14 @@ that tick alike share one until they part.
 from __future__ import annotations
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from traceguard.binding.candidate import Probe
 from traceguard.binding.clocks import ClockContest, ClockNames
 from traceguard.binding.resets import ResetNames, ResetWatch
 from traceguard.binding.view import View
+from traceguard.errors import listed
 from traceguard.sva import expr as ex
 from traceguard.sva.evaluator import Samples
 from traceguard.sva.expr import Expr
@@ -55,7 +56,11 @@ class Subject(NamedTuple):
 
 class Domain(Generic[AnyMonitor]):
     def __init__(
-        self, subject: Subject, timing: Timing, monitor: AnyMonitor, clock: Clock | None = None
+        self,
+        subject: Subject,
+        timing: Timing,
+        new_monitor: Callable[[], AnyMonitor],
+        clock: Clock | None = None,
     ) -> None:
         self._subject = subject
         self._given = clock or timing.clock
@@ -78,8 +83,8 @@ class Domain(Generic[AnyMonitor]):
             self._watch_of[each] = self._watches.setdefault(lines, ResetWatch(lines, timing.reset))
         self.signals = [signal for lines in self._watches for signal in lines]
         self.signals += timing.reset.expr.signals if timing.reset else []
-        self._monitors = dict.fromkeys(self.clocks, monitor)
-        self._unclocked = monitor
+        self._monitors = dict.fromkeys(self.clocks, new_monitor())
+        self._new_monitor = new_monitor
 
     @property
     def clock(self) -> Clock | None:
@@ -88,11 +93,24 @@ class Domain(Generic[AnyMonitor]):
 
     @property
     def monitor(self) -> AnyMonitor:
-        return self._monitors[self.clock] if self.clock else self._unclocked
+        return self._monitors[self.clock] if self.clock else self._new_monitor()
 
     @property
     def reset(self) -> ResetWatch | None:
         return self._watch_of[self.clock] if self.clock else None
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why the monitor has seen nothing, and what to try."""
+        if self.reset is None:
+            tried = listed(clock.signals[0].path for clock in self.clocks)
+            return f"no clock ticks for it{f' (tried {tried})' if tried else ''}. Name one with --clock."
+        if self.reset.never_released:
+            return (
+                f"it is in reset ({self.reset.text}) throughout. "
+                "If that is wrong, give the condition that is true in reset with --reset."
+            )
+        return None
 
     def feed(self, view: View) -> None:
         if not self.clocks:
@@ -100,7 +118,8 @@ class Domain(Generic[AnyMonitor]):
         sent = [view.changes(expr) for expr in self._subject.sent]
         received = [view.changes(expr) for expr in self._subject.received]
         self._contest.feed(view, sent, received)
-        is_idle = sent[0].values.is_false().all() and not any(len(changes.steps) for changes in received)
+        is_still = not any(len(changes.steps) for changes in (sent[0], *received))
+        is_idle = is_still and bool(sent[0].values.is_false()[0])
         contenders = self._contest.contenders
         resets = {
             watch: watch.feed(view, sent[0]) for watch in {self._watch_of[clock] for clock in contenders}

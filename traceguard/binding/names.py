@@ -33,13 +33,13 @@ def without_index(name: str) -> tuple[str, str]:
 
 
 class Spelling(NamedTuple):
-    """A name around its role word: `o_rx_valid_a[2]` has the stem `o_rx_`, suffix `_a` and index `[2]`."""
+    """A name around its role word: `o_rx_valid_a[2]` has the stem `o_rx_`, suffix `_a` and element `[2]`."""
 
     signal: Signal
     stem: str
     word: str
     suffix: str
-    index: str
+    element: str
     direction: str | None  # "in" or "out", from either end of the name
     is_active_low: bool
     family: tuple[object, ...]  # equal for the signals of one interface, whatever their directions
@@ -81,7 +81,6 @@ def _spelling(signal: Signal, stem: str, word: str, suffix: str, index: str) -> 
     shared_stem = stem
     if direction is None and (lead := re.match(r"[ioIO]_|[io](?=[A-Z])", stem + word)):
         direction, shared_stem = DIRECTIONS[lead[0][0].lower()], stem[lead.end() :]
-    # Amaranth and Yosys number namesakes with `$n`, differently for each signal, so those stay apart.
     rest = tuple(part for part in after if part not in DIRECTIONS and part not in _ACTIVE_LOW)
     is_active_low = not _ACTIVE_LOW.isdisjoint(after)
     return Spelling(signal, stem, word, suffix, index, direction, is_active_low, (shared_stem, rest, index))

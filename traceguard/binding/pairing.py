@@ -36,13 +36,10 @@ def settle(candidates: Sequence[Candidate], seen: Mapping[Candidate, Seen], wire
     bus_wires = {wire for interface in members if interface.is_bus for wire in _live_wires(interface, wires)}
 
     def is_ruled_out(interface: Candidate) -> bool:
-        if interface.is_bus or (interface.is_named and interface.is_certain):
-            return False
-        if not interface.is_named and not bus_wires.isdisjoint(_live_wires(interface, wires)):
+        is_exempt = interface.is_bus or interface.is_named
+        if not is_exempt and not bus_wires.isdisjoint(_live_wires(interface, wires)):
             return True
-        return not interface.is_certain and any(
-            rival.is_certain or rival.is_bus for rival in rivals[interface]
-        )
+        return not interface.is_certain and any(rival.is_certain for rival in rivals[interface])
 
     standing = {interface for interface in failures if not is_ruled_out(interface)}
     contest = _Contest(
@@ -114,9 +111,9 @@ class _Contest:
         broken, kept = (interface, rival) if fails else (rival, interface)
         offer, accept = (role.name for role in interface.pack.roles[:2])
         warning = (
-            f"{broken.offer.path} with {broken.accept.label} breaks the hold rules, but {kept.offer.path} with "
-            f"{kept.accept.label} keeps them, and a trace does not tell which pairing is meant. To check the "
-            f"first: --bind {offer}={broken.offer.path} --bind {accept}={broken.accept.path}"
+            f"{broken.offer.path} with {broken.accept.label} breaks the hold rules, but {kept.offer.label} "
+            f"with {kept.accept.label} keeps them, and a trace does not tell which pairing is meant. "
+            f"To check the first: --bind {offer}={broken.offer.path} --bind {accept}={broken.accept.path}"
         )
         return (
             f"{kept.offer.label} with {kept.accept.label} may be the real pairing" if fails else None

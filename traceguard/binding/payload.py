@@ -94,9 +94,9 @@ def find_payload(neighbours: Neighbours, offer: Spelling, lane: int | None) -> t
 
 def _indexes(offer: Spelling, lane: int | None) -> list[str]:
     if lane is None:
-        return [offer.index]
+        return [offer.element]
     number = lane_number(offer.signal, lane)
-    return [offer.index, f"{offer.index}[{number}]", f"{offer.index}({number})"]
+    return [offer.element, f"{offer.element}[{number}]", f"{offer.element}({number})"]
 
 
 def lane_number(signal: Signal, lane: int) -> int:
@@ -144,7 +144,7 @@ def _probes(neighbours: Neighbours, name: str, offer: Spelling, lane: int | None
     for signal in neighbours.signals(name):
         label = ".".join((*signal.scope[len(offer.scope) :], signal.name))
         probe = Probe(signal.path, label, ex.of_signal(signal))
-        if lane is None or without_index(name)[1] != offer.index:
+        if lane is None or without_index(name)[1] != offer.element:
             probes.append(probe)
         elif signal.width % offer.signal.width == 0:
             probes.append(lane_of(probe, lane, offer.signal.width))

@@ -13,7 +13,7 @@ from traceguard.binding.clocks import affinity, own_words
 from traceguard.binding.names import words
 from traceguard.binding.view import View
 from traceguard.sva import expr as ex
-from traceguard.waves.changes import NO_STEPS, Changes, combine
+from traceguard.waves.changes import NO_STEPS, Changes, Steps, combine
 from traceguard.waves.logic import Logic
 from traceguard.waves.signals import Hierarchy, Scope, Signal
 
@@ -78,7 +78,8 @@ class _Line:
         self.probe = probe
         self.level = level
         self.is_sure = is_sure
-        self.was_known = self.was_released = False
+        self.was_known = self.was_inactive = False
+        self.releases: Steps = NO_STEPS  # in the latest block
 
     @property
     def text(self) -> str:
@@ -89,10 +90,12 @@ class _Line:
         changes = view.changes(self.probe.expr)
         if not self.is_sure:
             self._settle_level(view, changes, valid)
-        released = changes.values.is_false() if self.level else changes.values.is_true()
-        self.was_released = self.was_released or bool(released.any())
-        self.was_known = self.was_known or self.was_released or not changes.values.is_unknown().all()
-        return Changes.settled(changes.steps, Logic(1, ~released))
+        high, low = changes.values.is_true(), changes.values.is_false()
+        asserted, inactive = (high, low) if self.level else (low, high)
+        self.was_inactive = self.was_inactive or bool(inactive.any())
+        self.was_known = self.was_known or bool((high | low).any())
+        self.releases = changes.steps[asserted[:-1] & inactive[1:]]
+        return Changes.settled(changes.steps, Logic(1, ~inactive))
 
     def _settle_level(self, view: View, changes: Changes, valid: Changes) -> None:
         """A plain `reset` is active low if it has been low, stays high, and the traffic runs while it is."""
@@ -125,29 +128,28 @@ class ResetWatch:
 
     @property
     def never_released(self) -> bool:
-        return bool(self._heeded) and not any(line.was_released for line in self._lines)
+        return bool(self._heeded) and not any(line.was_inactive for line in self._lines)
 
     def feed(self, view: View, valid: Changes) -> Changes:
         lines = {line: line.active(view, valid) for line in self._lines}
         # A line that is unconnected, or stuck while another works, would hide every violation.
-        heeded = [line for line in lines if line.was_released] or [line for line in lines if line.was_known]
+        heeded = [line for line in lines if line.was_inactive] or [line for line in lines if line.was_known]
         heeded = heeded[:1] + [line for line in heeded[1:] if not lines[line].equals(lines[heeded[0]])]
         self._heeded |= dict.fromkeys(line.text for line in heeded)
         active = _any([lines[line] for line in heeded])
-        return active if self._started else self._before_start(active, valid)
+        return active if self._started else _any([active, self._before_start(heeded, valid)])
 
-    def _before_start(self, active: Changes, valid: Changes) -> Changes:
+    def _before_start(self, lines: Sequence[_Line], valid: Changes) -> Changes:
         known = ~valid.values.is_unknown()
-        in_reset = active.values.value
-        # Every signal is x before the trace, so a reset that is inactive from the start was never released.
-        releases = active.steps[in_reset[:-1] & ~in_reset[1:] & (active.steps > 0)]
-        if known[0]:
-            self._started = True
-            return active
-        starts = [*releases[:1], *valid.steps[known[1:]][:1]]
-        self._started = bool(starts)
-        waiting = Logic(1, np.array([True, False][: 1 + self._started]))
-        return _any([active, Changes(np.array(sorted(starts)[:1], np.int32), waiting)])
+        starts = [
+            step
+            for steps in (valid.steps[known[1:]], *(line.releases for line in lines))
+            for step in steps[:1]
+        ]
+        self._started = bool(known[0] or starts)
+        if known[0] or not starts:
+            return Changes(NO_STEPS, Logic(1, ~known[:1]))
+        return Changes(np.array([min(starts)], np.int32), Logic(1, np.array([True, False])))
 
 
 def _any(conditions: Sequence[Changes]) -> Changes:

@@ -71,14 +71,11 @@ def _bound(
         raise TraceguardError(f"--bind: there is no role {unknown!r}.{advice}")
     probes = {role: _probes(role, text, hierarchy, scope) for role, text in binds.items()}
     bases = [candidate for candidate in found if candidate.pack in fitting and candidate.is_selected]
-    for role in (role.name for pack in fitting for role in pack.roles[:2] if role.name in probes):
-        same = [
-            base
-            for base in bases
-            if role in base.roles and base.roles[role][0].wiring == probes[role][0].wiring
-        ]
-        bases = same or [base for base in bases if base.is_named]
     whole = next((pack for pack in fitting if all(role.name in probes for role in pack.roles[:2])), None)
+    for role in (role.name for pack in fitting for role in pack.roles[:2] if role.name in probes):
+        wiring = probes[role][0].wiring
+        same = [base for base in bases if role in base.roles and base.roles[role][0].wiring == wiring]
+        bases = same or [base for base in bases if base.is_named or not whole]
     if whole and len(bases) != 1:
         bases = [_from_scratch(hierarchy, whole, probes[whole.roles[0].name][0])]
     if len(bases) != 1:
@@ -128,8 +125,9 @@ def nothing_found(hierarchy: Hierarchy, packs: Sequence[Pack], scope: Scope) -> 
     paths = [signal.path for signal in hierarchy.below(scope)]
     near = [path for role in roles for path in paths if role in path.rpartition(".")[2].lower()][:6]
     near = near or [path for role in roles for path in nearest(role, paths, 2)] or paths
+    kinds = listed((pack.name for pack in packs), "or")
     return NothingToCheckError(
-        f"Found no {listed((pack.name for pack in packs), 'or')} interface in {'.'.join(scope) or 'the trace'}. "
+        f"Found no {kinds} interface in {'.'.join(scope) or 'the trace'}. "
         f"Looked for signals named {listed(sought, 'or')}, sharing a scope and a prefix. "
         f"The nearest names are {listed(dict.fromkeys(near))}. "
         f"Name the signals with --bind {roles[0]}=... --bind {roles[1]}=..."

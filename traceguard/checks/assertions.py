@@ -25,13 +25,17 @@ class _Property:
         self.circuit = compile_property(body)
         self.leaves = [Leaf(leaf.term.bind(ports), leaf.negated) for leaf in self.circuit.leaves]
         self.attempts = Attempts(self.circuit)
+        self._looking_back = [
+            (row, leaf.term) for row, leaf in enumerate(self.leaves) if leaf.term.looks_back
+        ]
 
     def truths(self, evaluate: Evaluator) -> Mask:
         """A term that needs a value from before the segment gets the benefit of the doubt."""
         rows = np.empty((len(self.leaves), evaluate.rows), bool)
         for row, (term, negated) in zip(rows, self.leaves, strict=True):
-            np.not_equal(evaluate.truth(term), negated, out=row)
-            row[: evaluate.rows_without_history(term)] = True
+            row[:] = ~evaluate.truth(term) if negated else evaluate.truth(term)
+        for place, term in self._looking_back:
+            rows[place, : evaluate.rows_without_history(term)] = True
         return rows
 
 

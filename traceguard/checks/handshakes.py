@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from traceguard.binding.candidate import Candidate
 from traceguard.binding.domain import IN_RESET, Domain, Subject, Timing
@@ -42,6 +43,11 @@ class Handshakes(Checker):
         self.clocks = [clock for domain in self._domains.values() for clock in domain.clocks]
 
     def _domain(self, candidate: Candidate, timing: Timing) -> Domain[HandshakeMonitor]:
+        sent = [probe.expr for probe in (candidate.offer, *candidate.payload[:1])]
+        subject = Subject(candidate.scopes, candidate.stem, sent, [candidate.accept.expr])
+        return Domain(subject, timing, partial(self._monitor, candidate))
+
+    def _monitor(self, candidate: Candidate) -> HandshakeMonitor:
         ports = candidate.ports | {RESET: IN_RESET}
         widths = {role: expr.width for role, expr in ports.items()}
         rules = [
@@ -51,9 +57,7 @@ class Handshakes(Checker):
         ]
         for rule in rules:
             self._qualify(rule, candidate)
-        sent = [probe.expr for probe in (candidate.offer, *candidate.payload[:1])]
-        subject = Subject(candidate.scopes, candidate.stem, sent, [candidate.accept.expr])
-        return Domain(subject, timing, HandshakeMonitor(candidate, rules, self._options.context))
+        return HandshakeMonitor(candidate, rules, self._options.context)
 
     def _qualify(self, rule: Rule, candidate: Candidate) -> None:
         side = rule.assertion.attributes.get("blame")
@@ -83,9 +87,14 @@ class Handshakes(Checker):
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         seen = {candidate: _seen(domain.monitor) for candidate, domain in self._domains.items()}
         for settled in settle(self._candidates, seen, self._wires):
-            interface = self._interface(settled, result.warnings)
+            if obstacle := self._domains[settled.members[0]].obstacle:
+                message = f"{settled.interface.name} was not checked: {obstacle}"
+                if settled.interface.is_named:
+                    raise TraceguardError(message)
+                result.warnings.append(message)
             checks = self._checks(settled)
-            result.interfaces.append(interface)
+            result.warnings += [settled.warning] if settled.warning else []
+            result.interfaces.append(self._interface(settled))
             result.checks += checks
             if next_edge and not settled.doubt:
                 passing = {
@@ -93,31 +102,23 @@ class Handshakes(Checker):
                 }
                 result.warnings += list(self._next_edge_warnings(settled, passing, next_edge))[:1]
 
-    def _interface(self, settled: Settled, warnings: list[str]) -> Interface:
+    def _interface(self, settled: Settled) -> Interface:
         candidate, domain = settled.interface, self._domains[settled.members[0]]
-        warnings += [settled.warning] if settled.warning else []
-        if domain.clock is None:
-            tried = listed(clock.signals[0].path for clock in domain.clocks)
-            problem = f"{candidate.name} was not checked: no clock ticks for it{f' (tried {tried})' if tried else ''}."
-            if candidate.is_named:
-                raise TraceguardError(f"{problem} Name one with --clock.")
-            warnings.append(f"{problem} Name one with --clock.")
-        elif domain.reset and domain.reset.never_released:
-            warnings.append(
-                f"{candidate.name} was not checked: it is in reset ({domain.reset.text}) throughout. "
-                "If that is wrong, give the condition that is true in reset with --reset."
-            )
         paths = {role: [probe.path for probe in probes] for role, probes in candidate.roles.items() if probes}
-        signals = {role: own[0] if len(own) == 1 else f"{{{', '.join(own)}}}" for role, own in paths.items()}
-        clock, reset, monitor = (
-            domain.clock and domain.clock.name,
-            domain.reset and domain.reset.text,
-            domain.monitor,
-        )
         return Interface(
-            candidate.name, candidate.names[1:], candidate.pack.name, clock, reset, signals,
-            monitor.transfers, monitor.stalls, monitor.stalled_since,
-        )  # fmt: skip
+            name=candidate.name,
+            aliases=candidate.names[1:],
+            protocol=candidate.pack.name,
+            clock=domain.clock.name if domain.clock else None,
+            reset=domain.reset.text if domain.reset else None,
+            signals={
+                role: own[0] if len(own) == 1 else f"{{{', '.join(own)}}}" for role, own in paths.items()
+            },
+            transfers=domain.monitor.transfers,
+            stalls=domain.monitor.stalls,
+            stalled_since=domain.monitor.stalled_since,
+            lacks_payload=not candidate.payload and any(role.is_payload for role in candidate.pack.roles),
+        )
 
     def _checks(self, settled: Settled) -> list[Check]:
         """Aliases may have different payloads, so each rule keeps its worst result among them."""
@@ -138,7 +139,7 @@ class Handshakes(Checker):
                             f"--sample-after {s.path}" for s in member.accept.expr.signals
                         )
                 by_rule.setdefault(check.rule, []).append(check)
-        return [min(checks, key=_mildness) for checks in by_rule.values()]
+        return [min(checks, key=lambda check: check.urgency) for checks in by_rule.values()]
 
     def _next_edge_warnings(self, settled: Settled, passing: set[str], view: View) -> Iterator[str]:
         for domain in (self._domains[member] for member in settled.members):
@@ -152,11 +153,6 @@ def _seen(monitor: HandshakeMonitor) -> Seen:
     return Seen(
         monitor.transfers, sum(rule.check.failures for rule in monitor.rules if rule.check.kind == "hold")
     )
-
-
-def _mildness(check: Check) -> tuple[int, int]:
-    order = ("fail", "unfinished", "warn", "pass", "vacuous")
-    return order.index(check.status), check.first_violation.time if check.first_violation else 0
 
 
 def _rivals(candidates: Sequence[Candidate]) -> list[Candidate]:

@@ -96,10 +96,10 @@ def _refuse_idle_options(packs: Sequence[Pack], options: Options) -> None:
     if options.dut and options.dut not in sides:
         advice = f"Choose {listed(sides, 'or')}." if sides else "Only the rules of a pack have sides."
         raise TraceguardError(f"--dut: there is no side {options.dut!r}. {advice}")
-    for option, value in (
+    for option, given in (
         ("--bind", options.bind),
         ("--interface", options.interfaces),
         ("--reset", options.reset),
     ):
-        if value and not packs:
+        if given and not packs:
             raise TraceguardError(f"{option} applies to packs. A file of assertions names its own signals.")

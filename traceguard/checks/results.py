@@ -10,6 +10,7 @@ from traceguard.sva.tree import Place
 from traceguard.waves.source import Timescale
 
 Status = Literal["pass", "fail", "warn", "vacuous", "unfinished"]
+SEVERITY: tuple[Status, ...] = ("fail", "unfinished", "warn", "pass", "vacuous")
 
 
 class Moment(NamedTuple):
@@ -40,7 +41,9 @@ class Violation:
     is_environments_fault: bool = False
     cure: str | None = None  # for a race
     waveform: Waveform | None = None
-    details: dict[str, Any] = field(default_factory=dict)  # fields that only one kind of check has
+    # What only one kind of check has to say: labelled lines for people, and fields for the JSON.
+    facts: list[tuple[str, str]] = field(default_factory=list)
+    details: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -66,6 +69,11 @@ class Check:
             return "warn" if self.doubt else "fail" if self.failures else "unfinished"
         return "pass" if self.triggered else "vacuous"
 
+    @property
+    def urgency(self) -> tuple[int, int]:
+        """Sorts the gravest first, and among those the earliest."""
+        return SEVERITY.index(self.status), self.first_violation.time if self.first_violation else 0
+
 
 @dataclass
 class Interface:
@@ -78,6 +86,7 @@ class Interface:
     transfers: int
     stalls: int = 0  # cycles in which it waited
     stalled_since: Moment | None = None  # if it still waits when the trace ends
+    lacks_payload: bool = False
 
 
 @dataclass
@@ -87,6 +96,8 @@ class TraceResult:
     interfaces: list[Interface] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # worth knowing, though nothing is wrong
+    details: dict[str, Any] = field(default_factory=dict)  # JSON fields that only one kind of check has
     error: str | None = None
     cut_short: str | None = None  # how the file shows that it is incomplete
     cycles: dict[str, int] = field(default_factory=dict)  # of each clock that ticked

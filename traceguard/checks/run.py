@@ -85,9 +85,10 @@ def _refuse_hollow_pass(result: TraceResult, options: Options) -> None:
         result.warnings.insert(0, f"The file is cut short ({cut_short}), and was checked as far as it goes.")
     triggered = any(check.triggered for check in result.checks if check.kind != "known")
     if result.status == "pass" and not triggered and not any(found.transfers for found in result.interfaces):
-        subjects = listed(dict.fromkeys(check.interface for check in result.checks))
+        subjects = listed(dict.fromkeys(check.interface for check in result.checks)) or "any interface"
         cycles = counted(max(result.cycles.values(), default=0), "cycle")
         advice = " ".join(result.warnings[:2]) or "Does the test drive them, and are these the right signals?"
         raise TraceguardError(
-            f"Nothing was checked: in {cycles}, no rule was triggered and nothing was transferred on {subjects}. {advice}"
+            f"Nothing was checked: in {cycles}, no rule was triggered and nothing was transferred "
+            f"on {subjects}. {advice}"
         )

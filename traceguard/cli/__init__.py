@@ -11,6 +11,6 @@ def main() -> None:
     gc.set_threshold(500_000, 100, 100)
     from traceguard.cli.app import run
 
-    status = run()
+    status = run(sys.argv[1:])
     sys.stderr.flush()
     os._exit(status)  # results are flushed already, and taking the interpreter apart is slow

@@ -1,63 +1,42 @@
-"""The commands, and the exit status of each way in which one can end."""
+"""Choose the command, and give each way in which it can end its exit status.
 
+A command is a module of this package with `add_arguments(parser)` and `run(arguments)`. They use argparse
+because importing typer would add half as much again to the check of a small trace.
+"""
+
+import argparse
 import io
 import sys
-from typing import Annotated
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
 
-import typer
+from traceguard.cli.output import COULD_NOT_CHECK, INTERRUPTED, print_error, results
+from traceguard.errors import TraceguardError, did_you_mean, listed
 
-from traceguard.cli.check import check
-from traceguard.cli.list import list_trace
-from traceguard.cli.output import COULD_NOT_CHECK, print_error, results
-from traceguard.cli.rules import rules
-from traceguard.errors import TraceguardError
-
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False
-)
-app.command()(check)
-app.command("list")(list_trace)
-app.command()(rules)
+COMMANDS = {
+    "check": "Check traces, and show the first violation in each.",
+    "list": "Show a trace's signals, clocks and interfaces.",
+    "rules": "Show the built-in packs and their rules.",
+}
+_EXIT_STATUS = "Exit status: 0 pass, 1 violation, 2 could not check."
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        from importlib.metadata import version
-
-        print(f"traceguard {version('traceguard-hdl')}")
-        raise typer.Exit
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise TraceguardError(f"{message}. See `{self.prog} --help`.")
 
 
-@app.callback()
-def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Show the version.")
-    ] = False,
-) -> None:
-    """Find handshake bugs in simulation dumps.
-
-    Exit status: 0 pass, 1 violation, 2 could not check.
-    """
-
-
-def _dispatch() -> int:
-    status = 0
-    with results():
-        try:
-            app(prog_name="traceguard")
-        except SystemExit as stop:
-            status = int(stop.code or 0)
-    return status
-
-
-def run() -> int:
+def run(argv: Sequence[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        return _dispatch()
+        return _dispatch(argv)
     except TraceguardError as error:
         print_error(str(error))
+    except KeyboardInterrupt:
+        return INTERRUPTED
     except MemoryError:
         print_error("Out of memory. Check fewer signals at once, with --scope or --interface.")
     except OSError as error:
@@ -66,3 +45,44 @@ def run() -> int:
         sys.excepthook(*sys.exc_info())
         print_error("This is a bug in traceguard. Please report it with the traceback above.")
     return COULD_NOT_CHECK
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    name, *rest = argv or ["--help"]
+    if name in ("-h", "--help", "--version"):
+        with results():
+            print(_version() if name == "--version" else _overview())
+        return 0 if argv else COULD_NOT_CHECK
+    if name not in COMMANDS:
+        advice = did_you_mean(name, COMMANDS, f"The commands are {listed(COMMANDS, most=len(COMMANDS))}.")
+        raise TraceguardError(f"There is no command {name!r}.{advice}")
+    command = import_module(f"traceguard.cli.{name}")
+    parser = _Parser(f"traceguard {name}", description=COMMANDS[name], allow_abbrev=False, add_help=False)
+    command.add_arguments(parser)
+    if {"-h", "--help"} & set(rest):
+        with results():
+            print(parser.format_help(), end="")
+        return 0
+    arguments, unknown = parser.parse_known_intermixed_args(rest)
+    if unknown:
+        options = [
+            word.strip("[]") for word in parser.format_usage().split() if word.startswith(("--", "[--"))
+        ]
+        advice = did_you_mean(unknown[0].partition("=")[0], options, f"See `{parser.prog} --help`.")
+        raise TraceguardError(f"`{parser.prog}` does not take {unknown[0]!r}.{advice}")
+    status: int = command.run(arguments)
+    return status
+
+
+def _overview() -> str:
+    commands = "".join(f"  {name:<10} {summary}\n" for name, summary in COMMANDS.items())
+    return (
+        "usage: traceguard COMMAND ...\n\nFind handshake bugs in simulation dumps.\n\n"
+        f"commands:\n{commands}\n`traceguard COMMAND --help` shows a command's options.\n{_EXIT_STATUS}"
+    )
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return f"traceguard {version('traceguard-hdl')}"

@@ -1,28 +1,28 @@
 """`traceguard list`"""
 
-from typing import Annotated
+from argparse import ArgumentParser, Namespace
 
-from typer import Argument, Option
-
-from traceguard.cli.output import Format, ProgressBars, console, print_json, results
+from traceguard.cli.output import ProgressBars, add_format, console, print_json, results
 
 
-def list_trace(
-    trace: Annotated[str, Argument(metavar="TRACE", help="The file; - is standard input.")],
-    scope: Annotated[str | None, Option(metavar="PATH", help="List only what is in this scope.")] = None,
-    signals: Annotated[bool, Option("--signals", help="List every signal, and read no values.")] = False,
-    output_format: Annotated[Format, Option("--format", case_sensitive=False)] = Format.text,
-) -> None:
-    """Show a trace's signals, clocks and interfaces."""
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("trace", metavar="TRACE", help="the file; - is standard input")
+    parser.add_argument("--scope", metavar="PATH", help="list only what is in this scope")
+    parser.add_argument("--signals", action="store_true", help="list every signal, and read no values")
+    add_format(parser.add_argument)
+
+
+def run(arguments: Namespace) -> int:
     from traceguard.checks.survey import survey
     from traceguard.report import listing
     from traceguard.waves.formats import open_source
 
-    source = open_source(trace)
+    source = open_source(arguments.trace)
     with ProgressBars() as progress:
-        found = survey(source, scope, read_values=not signals, progress=progress and progress(source.name))
+        found = survey(source, arguments.scope, not arguments.signals, progress and progress(source.name))
     with results():
-        if output_format is Format.json:
+        if arguments.format == "json":
             print_json(listing.survey_json(found))
         else:
-            listing.show_survey(found, console(), all_signals=signals)
+            listing.show_survey(found, console(), all_signals=arguments.signals)
+    return 0

@@ -2,26 +2,25 @@
 
 from __future__ import annotations
 
-import logging
 import os
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from enum import StrEnum
 from typing import TYPE_CHECKING, Any
+
+from traceguard.errors import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.progress import Progress
 
-COULD_NOT_CHECK = 2
+COULD_NOT_CHECK, INTERRUPTED = 2, 130
 _PATIENCE = 0.5  # seconds before a progress bar is worth its flicker
 
 
-class Format(StrEnum):
-    text = "text"
-    json = "json"
+def add_format(add_argument: Callable[..., object], *others: str) -> None:
+    add_argument("--format", type=str.lower, choices=("text", "json", *others), default="text")
 
 
 @contextmanager
@@ -51,8 +50,6 @@ def print_json(document: Any) -> None:
 
 
 def print_error(message: str) -> None:
-    from traceguard.report.wording import printable
-
     print(f"error: {printable(message)}", file=sys.stderr)
 
 
@@ -65,6 +62,8 @@ class ProgressBars:
     def __enter__(self) -> Callable[[str], Callable[[int, int | None], None]] | None:
         if not sys.stderr.isatty():
             return None
+        import logging
+
         logging.basicConfig(format="%(message)s")
         logging.getLogger("traceguard").setLevel(logging.INFO)
         return self._follow
@@ -74,8 +73,6 @@ class ProgressBars:
             self._bars.stop()
 
     def _follow(self, name: str) -> Callable[[int, int | None], None]:
-        from traceguard.report.wording import printable
-
         started = time.monotonic()
 
         def update(done: int, total: int | None) -> None:

@@ -50,7 +50,7 @@ def inline(function: Function) -> Function:
 class _Kernel:
     def __init__(self, function: Callable[..., int]) -> None:
         self._function = function
-        names = [getattr(kind, "__name__", kind) for kind in function.__annotations__.values()][:-1]
+        names = list(function.__annotations__.values())[:-1]
         self._elements = [None if name == "int" else ELEMENT_TYPES[name] for name in names]
         self._native: Callable[..., int] | None = None
         self._known_uncached = False

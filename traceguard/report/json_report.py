@@ -26,6 +26,7 @@ def _trace(result: TraceResult) -> dict[str, Any]:
         "warnings": result.warnings + [f"{c.rule} fails on {c.interface}, but {c.doubt}." for c in doubted],
         "interfaces": [_interface(interface) for interface in result.interfaces],
         "checks": [_check(check) for check in result.checks],
+        **result.details,
     }
 
 

@@ -10,10 +10,10 @@ from rich.console import Console
 from rich.text import Text
 
 from traceguard.checks.survey import Survey
-from traceguard.errors import counted, listed
+from traceguard.errors import counted, listed, printable
 from traceguard.report.json_report import as_json
-from traceguard.report.terminal import WIDEST, binding_lines, wrapped
-from traceguard.report.wording import printable
+from traceguard.report.layout import Layout, wrapped
+from traceguard.report.summary import binding_lines
 from traceguard.sva.frontend.packs import Pack
 from traceguard.waves.signals import Signal
 from traceguard.waves.source import format_time
@@ -37,7 +37,7 @@ def show_survey(survey: Survey, console: Console, all_signals: bool) -> None:
     if all_signals:
         console.file.writelines(f"{_declaration(signal)}\n" for signal in survey.signals)
     else:
-        console.print(Text("\n").join(_survey_lines(survey, min(console.width, WIDEST))), soft_wrap=True)
+        console.print(Text("\n").join(_survey_lines(survey, Layout.of(console).width)), soft_wrap=True)
 
 
 def _survey_lines(survey: Survey, width: int) -> Iterator[Text]:
@@ -79,7 +79,7 @@ def _declaration(signal: Signal) -> str:
 
 
 def show_packs(packs: Sequence[Pack], console: Console) -> None:
-    width, margin = min(console.width, WIDEST), max(len(pack.name) for pack in packs) + 2
+    width, margin = Layout.of(console).width, max(len(pack.name) for pack in packs) + 2
     for pack in packs:
         console.print(wrapped(f"{pack.attributes.get('title', '')}.", width, pack.name.ljust(margin), "bold"))
         console.print(
@@ -89,7 +89,7 @@ def show_packs(packs: Sequence[Pack], console: Console) -> None:
 
 
 def show_pack(pack: Pack, console: Console) -> None:
-    width = min(console.width, WIDEST)
+    width = Layout.of(console).width
     names = [
         f"{role.name} ({'any payload' if role.is_payload else ', '.join(role.words)})" for role in pack.roles
     ]

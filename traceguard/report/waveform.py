@@ -8,7 +8,8 @@ from typing import NamedTuple
 from rich.text import Text
 
 from traceguard.checks.recorder import Row, Waveform
-from traceguard.report.wording import differing_bits, printable, select_text
+from traceguard.errors import printable
+from traceguard.report.wording import differing_bits, select_text
 from traceguard.waves.values import hexadecimal
 
 MOST_ROWS = 12
@@ -16,7 +17,7 @@ _LONGEST_LABEL = 26
 _MARKED = "bold red"
 
 
-class _Pen(NamedTuple):
+class Pen(NamedTuple):
     high: str
     low: str
     rise: str
@@ -27,13 +28,11 @@ class _Pen(NamedTuple):
     pointer: str
 
 
-UNICODE_PEN = _Pen("▔", "▁", "╱", "╲", "╳", "═", "┊", "▲")  # noqa: RUF001
-ASCII_PEN = _Pen("-", "_", "/", "\\", "|", "=", ":", "^")
+UNICODE_PEN = Pen("▔", "▁", "╱", "╲", "╳", "═", "┊", "▲")
+ASCII_PEN = Pen("-", "_", "/", "\\", "|", "=", ":", "^")
 
 
-def draw(
-    waveform: Waveform, failing: int, culprits: Collection[str], width: int, pen: _Pen
-) -> Iterator[Text]:
+def draw(waveform: Waveform, failing: int, culprits: Collection[str], width: int, pen: Pen) -> Iterator[Text]:
     """Each column shows the values that one edge sampled. Cycles that do not fit go to further bands."""
     cycles = waveform.cycles
     marked = cycles.index(failing)
@@ -93,7 +92,7 @@ def _in_digits(row: Row, digits: int, marked: int) -> Row:
     return Row(label, cells, row.is_text or len(row.cells[0]) > 1)
 
 
-def _cells(row: Row, cell: int, band: range, folds: Sequence[bool], pen: _Pen) -> list[str]:
+def _cells(row: Row, cell: int, band: range, folds: Sequence[bool], pen: Pen) -> list[str]:
     drawn = []
     for place, value in enumerate(row.cells):
         before = row.cells[place - 1] if place and not folds[place] else value
@@ -113,7 +112,7 @@ def _line(
     cells: Sequence[str],
     band: range,
     folds: Sequence[bool],
-    pen: _Pen,
+    pen: Pen,
     marked: int,
     style: str,
     marked_style: str,

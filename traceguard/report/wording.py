@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-import re
-
-from traceguard.checks.results import Reading, Violation
+from traceguard.checks.results import Reading, TraceResult, Violation
+from traceguard.waves.source import format_time
 from traceguard.waves.values import hexadecimal
 
 _MOST_DIGITS = 16
 
 
-def printable(text: str) -> str:
-    """Names come from other people's files, so their control characters must not reach a terminal."""
-    return text if text.isprintable() else re.sub(r"[^\n -~]", _escaped, text)
+def when(result: TraceResult, cycle: int, time: int) -> str:
+    if result.timescale is None and cycle == time:
+        return f"cycle {cycle}"
+    return f"cycle {cycle} ({format_time(time, result.timescale)})"
 
 
-def _escaped(character: re.Match[str]) -> str:
-    return character[0] if character[0].isprintable() else character[0].encode("unicode_escape").decode()
+def culprit(violation: Violation) -> str:
+    if violation.blame == "race":
+        return "probably the testbench, through a race"
+    if violation.is_environments_fault:
+        side = "" if violation.blame == "design" else f" (the {violation.blame})"
+        return f"the environment{side}, which broke an assumption"
+    return f"the {violation.blame}"
 
 
 def literal(bits: str) -> str:

@@ -97,13 +97,13 @@ class Attempts:
         if not self._circuit.is_instant:
             failures = self.advance(truths, edges, disabling)
             return len(failures.starts) if failures else 0
-        failed = (
-            ~truths[0] if len(self._circuit.nodes) == 1 else sweep(self._circuit, _signs(truths), {})[0] < 0
-        )
-        return int(np.count_nonzero(failed if disabling is None else failed & ~disabling.at_edge))
+        holds = sweep(self._circuit, truths, {})[0]  # with nothing undecided, bools are verdicts enough
+        return len(holds) - int(np.count_nonzero(holds if disabling is None else holds | disabling.at_edge))
 
     def advance(self, truths: Mask, edges: Edges, disabling: Disabling | None) -> Failures | None:
         """Start an attempt in each cycle. `truths` has a row for each leaf of the circuit."""
+        if self._circuit.is_instant and not self.count_failures(truths, edges, disabling):
+            return None
         count = len(edges)
         verdicts = list(self._sweep(truths, 1, 2))
         undecided = [np.ones(count, bool) if disabling is None else ~disabling.at_edge]
@@ -145,9 +145,11 @@ class Attempts:
         count = len(edges)
         timed = self._sweep(truths, np.arange(count, 0, -1, dtype=np.int32), np.int32(count + 1))
         offsets = [0, *(stretch.first_cycle - edges.first_cycle for stretch in reversed(self._stretches))]
-        parts = [(np.flatnonzero(mask), *rest) for mask, *rest in zip(failed, timed, offsets, strict=False)]
-        starts = np.concatenate([places + offset for places, _, offset in reversed(parts)])
-        ends = count + np.concatenate([verdicts[places] for places, verdicts, _ in reversed(parts)])
+        places = [np.flatnonzero(mask) for mask in failed]
+        starts = np.concatenate([own + offset for own, offset in zip(places, offsets, strict=False)][::-1])
+        ends = count + np.concatenate(
+            [verdicts[own] for own, verdicts in zip(places, timed, strict=True)][::-1]
+        )
         if disabling is not None:
             so_far = np.append(0, np.cumsum(disabling.since_edge))
             undisturbed = so_far[ends + 1] == so_far[np.maximum(starts + 1, 0)]

@@ -39,12 +39,12 @@ class Circuit(NamedTuple):
     nodes: tuple[Node, ...]  # operands come first, but for the NEXT that closes a loop
     leaves: tuple[Leaf, ...]
     loops: dict[int, int]  # the first node of each loop, and the one after its last
+    last_reader: dict[int, int]  # of each node but the root
     root: int
+    is_instant: bool  # every attempt is decided in the cycle in which it starts
 
-    @property
-    def is_instant(self) -> bool:
-        """Every attempt is decided in the cycle in which it starts."""
-        return all(node.op != NEXT for node in self.nodes)
+    def __deepcopy__(self, _: object) -> Circuit:
+        return self  # it never changes, and copying it is slow
 
 
 @cache
@@ -90,7 +90,10 @@ class _Builder:
         loops = {
             place[start]: bisect_left(order, stop) for start, stop in self.loops.items() if start in used
         }
-        return Circuit(tuple(nodes), tuple(leaves), loops, place[root])
+        readers = {operand: index for index, node in enumerate(nodes) for operand in node.operands}
+        readers.pop(place[root], None)
+        is_instant = all(node.op != NEXT for node in nodes)
+        return Circuit(tuple(nodes), tuple(leaves), loops, readers, place[root], is_instant)
 
     def leaf(self, term: Expr, negated: bool) -> int:
         if term.op == "const":
@@ -111,7 +114,7 @@ class _Builder:
         for one, other in ((first, second), (second, first)):
             if one in self._constants:
                 return other if self._constants[one] == (op == AND) else one
-        return first if first == second else self._add(Node(op, *sorted((first, second))))
+        return first if first == second else self._add(Node(op, min(first, second), max(first, second)))
 
     def next(self, node: int, cycles: int, strong: bool) -> int:
         return self._add(Node(NEXT, node, cycles, strong)) if cycles else node

@@ -23,6 +23,9 @@ class Expr(NamedTuple):
     args: tuple[Expr, ...] = ()
     detail: Any = None
 
+    def __deepcopy__(self, _: object) -> Expr:
+        return self  # it never changes, and copying it is slow
+
     def walk(self) -> Iterator[Expr]:
         yield self
         for arg in self.args:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from traceguard.kernels import Indexes, kernel
 from traceguard.sva.circuit import AND, LEAF, NEXT, OR, Circuit, Node
 
-Verdicts: TypeAlias = NDArray[np.signedinteger[Any]]
+Verdicts: TypeAlias = NDArray[Any]
 Ahead: TypeAlias = dict[int, Verdicts]  # for each NEXT node, its operand's first verdicts in the later cycles
 
 
@@ -23,7 +23,6 @@ def sweep(
 ) -> tuple[Verdicts, Ahead]:
     """The root's verdicts, and what the cycles before these need of them. `leaves` has a row per leaf."""
     nodes, values, behind = circuit.nodes, dict[int, Verdicts](), {}
-    last_reader = {operand: index for index, node in enumerate(nodes) for operand in node.operands}
 
     def shifted(index: int, operand: Verdicts) -> Verdicts:
         _, _, cycles, strong = nodes[index]
@@ -59,7 +58,7 @@ def sweep(
             values[start] = (np.minimum if op == AND else np.maximum)(values[first], values[second])
         for index in range(start, stop):
             for operand in nodes[index].operands:
-                if last_reader[operand] == index and operand != circuit.root:
+                if circuit.last_reader.get(operand) == index:
                     values.pop(operand, None)
         start = stop
     return values[circuit.root], behind

@@ -98,6 +98,9 @@ class Assertion(NamedTuple):
     is_assumption: bool = False
     attributes: Mapping[str, str] = {}
 
+    def __deepcopy__(self, _: object) -> Assertion:
+        return self  # it never changes, and copying it is slow
+
     def expressions(self) -> Iterator[Expr]:
         """All that it reads, but for its clock."""
         yield from self.body.terms()

@@ -111,7 +111,7 @@ def _logic(column: pd.Series[Any], width: int) -> Logic:
     if pd.api.types.is_integer_dtype(column) or pd.api.types.is_bool_dtype(column):
         dtype = np.uint64 if pd.api.types.is_unsigned_integer_dtype(column) else np.int64
         value: Plane = column.to_numpy(dtype, na_value=0)
-        return Logic.from_numbers(width, value, -column.isna().to_numpy(np.int64) if column.hasnans else None)
+        return Logic.from_numbers(width, value, np.where(column.isna(), -1, 0) if column.hasnans else None)
     codes, cells = pd.factorize(column)
     planes = np.array([*(_planes(column.name, cell) for cell in cells), (0, -1)], object)  # code -1: missing
     return Logic.from_numbers(width, planes[:, 0], planes[:, 1])[codes].compact()
@@ -120,9 +120,10 @@ def _logic(column: pd.Series[Any], width: int) -> Logic:
 def _planes(name: object, cell: object) -> tuple[int, int]:
     if isinstance(cell, str) and re.fullmatch(r"[01xzuwhl-]+", bits := cell.lower()):
         return int(bits.translate(_VALUE_PLANE), 2), int(bits.translate(_UNKNOWN_PLANE), 2)
-    is_exact = isinstance(cell, float | np.floating) and float(cell).is_integer() and abs(cell) <= 2**53
-    if isinstance(cell, int | np.integer | np.bool_) or is_exact:
-        return int(cell), 0  # type: ignore[call-overload]
+    if isinstance(cell, int | np.integer | np.bool_):
+        return int(cell), 0
+    if isinstance(cell, float | np.floating) and float(cell).is_integer() and abs(float(cell)) <= 2**53:
+        return int(cell), 0
     raise TraceguardError(
         f"The frame's column {name!r} holds {cell!r}, which is neither an exact whole number nor bits such "
         'as "01xz". Use an integer type, such as UInt64, with missing values for x.'

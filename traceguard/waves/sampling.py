@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from traceguard.kernels import Indexes, Ints, kernel
 from traceguard.waves.changes import Block, Changes, Steps, Times, steps_of
@@ -49,20 +50,18 @@ class Edges:
         return int(self._block_times[self.steps[index]])
 
     @cached_property
-    def _before_step(self) -> Steps:
+    def _before_step(self) -> NDArray[np.int64]:
         """How many edges lie before each step, and before the block's end."""
-        counts = np.zeros(len(self._block_times) + 1, np.int32)
-        _count_edges(self.steps, len(self), counts, len(counts))
-        return counts
+        size = len(self._block_times)
+        return _running_count(self.steps, np.arange(1, size + 1, dtype=np.int64), size)
 
     def sample(self, changes: Changes, after: bool = False) -> Logic:
         """The values just before each edge's timestamp or, if `after`, at its end."""
         if not len(changes.steps):
             return changes.values.repeated(len(self)).compact()
         first_to_see = self._before_step if after or self._sees_own_step else self._before_step[1:]
-        rows = np.zeros(len(self) + 1, np.int64)
-        _latest_rows(changes.steps, len(changes.steps), first_to_see, rows, len(self))
-        return changes.values.map(lambda plane: plane.take(rows[:-1], axis=0, mode="clip")).compact()
+        rows = _running_count(changes.steps, first_to_see, len(self))[:-1]
+        return changes.values.map(lambda plane: plane.take(rows, axis=0, mode="clip")).compact()
 
     def overlaps(self, condition: Changes) -> tuple[Mask, Mask]:
         """Where a condition is true at the end of each edge's timestamp, and where it is true at any
@@ -81,9 +80,12 @@ class Timeline:
         self.cycles = dict.fromkeys(clocks, 0)
 
     def advance(self, block: Block) -> dict[Clock, Edges]:
-        edges = {}
+        edges, by_wiring = {}, dict[object, Edges]()
         for clock, count in self.cycles.items():
-            edges[clock] = Edges(block, _edge_steps(block, clock), count, sees_own_step=clock.name is None)
+            wiring = clock.event, *(signal.wires for signal in clock.signals)
+            if wiring not in by_wiring:
+                by_wiring[wiring] = Edges(block, _edge_steps(block, clock), count, clock.name is None)
+            edges[clock] = by_wiring[wiring]
             self.cycles[clock] += len(edges[clock])
         return edges
 
@@ -102,26 +104,20 @@ def _edge_steps(block: Block, clock: Clock) -> Steps:
     return steps[steps > 0] if block.starts_segment else steps
 
 
-@kernel
-def _count_edges(steps: Indexes, edge_count: int, counts: Indexes, size: int) -> int:
-    for edge in range(edge_count):
-        counts[steps[edge] + 1] = edge + 1
-    count = 0
-    for step in range(size):
-        count = max(count, counts[step])
-        counts[step] = count
-    return count
+def _running_count(steps: Steps, place_of_step: NDArray[np.int64], size: int) -> NDArray[np.int64]:
+    """For each place up to `size`, how many of the steps have their place there or earlier."""
+    counts = np.zeros(size + 1, np.int64)
+    _count_up(steps, len(steps), place_of_step, counts, size + 1)
+    return counts
 
 
 @kernel
-def _latest_rows(
-    steps: Indexes, change_count: int, first_to_see: Indexes, rows: Ints, edge_count: int
-) -> int:
+def _count_up(steps: Indexes, step_count: int, place_of_step: Ints, counts: Ints, size: int) -> int:
     """Two loops without a branch, where merging changes with edges would mispredict one in two."""
-    for change in range(change_count):
-        rows[first_to_see[steps[change]]] = change + 1
-    row = 0
-    for edge in range(edge_count):
-        row = max(row, rows[edge])
-        rows[edge] = row
-    return row
+    for index in range(step_count):
+        counts[place_of_step[steps[index]]] += 1
+    total = 0
+    for place in range(size):
+        total += counts[place]
+        counts[place] = total
+    return total

@@ -12,7 +12,7 @@ from traceguard.errors import TraceguardError
 from traceguard.sva import tree
 from traceguard.sva.circuit import compile_property
 from traceguard.sva.expr import Expr
-from traceguard.sva.frontend.design import Design
+from traceguard.sva.frontend.design import Design, lowering_name
 from traceguard.sva.frontend.expressions import ExpressionLowering
 from traceguard.sva.tree import Assertion, Clocking, Temporal
 
@@ -82,10 +82,17 @@ class _Lowering:
         place, label = self._design.place(statement.syntax.sourceRange), statement.syntax.label
         name = label.name.valueText if label else f"line_{place.line}"
         message, is_warning = self._action(statement.ifFalse)
-        attributes = self._design.attributes(self._block)
         return Assertion(
-            prefix + name, place, self._clocking, self._disable, body, message, is_warning, kind == "Assume", attributes
-        )  # fmt: skip
+            name=prefix + name,
+            place=place,
+            clocking=self._clocking,
+            disable=self._disable,
+            body=body,
+            message=message,
+            is_warning=is_warning,
+            is_assumption=kind == "Assume",
+            attributes=self._design.attributes(self._block),
+        )
 
     def _action(self, action: Any) -> tuple[str | None, bool]:
         """The text and the severity of `else $error(...)`. Only constants are filled in."""
@@ -107,7 +114,7 @@ class _Lowering:
         return re.sub(r"%\d*[bodhx]", fill, arguments[0].value), is_warning
 
     def _temporal(self, node: Any) -> Temporal:
-        lower = getattr(self, f"_lower_{node.kind.name}", None)
+        lower = getattr(self, lowering_name(node), None)
         if lower is None:
             raise self._unsupported(node, "this kind of property")
         result: Temporal = lower(node)
@@ -118,7 +125,7 @@ class _Lowering:
             node.syntax.sourceRange.start if node.syntax else self._block.location, what
         )
 
-    def _lower_Clocking(self, node: Any) -> Temporal:
+    def _lower_clocking(self, node: Any) -> Temporal:
         event = node.clocking
         if (
             event.kind != ast.TimingControlKind.SignalEvent
@@ -132,20 +139,20 @@ class _Lowering:
         self._clocking = clocking
         return self._temporal(node.expr)
 
-    def _lower_DisableIff(self, node: Any) -> Temporal:
+    def _lower_disable_iff(self, node: Any) -> Temporal:
         self._disable = self._expression(node.condition)
         if any(part.op in ("past", "sampled") for part in self._disable.walk()):
             raise self._unsupported(node, "a sampled value function in `disable iff`")
         return self._temporal(node.expr)
 
-    def _lower_Simple(self, node: Any) -> Temporal:
+    def _lower_simple(self, node: Any) -> Temporal:
         if node.expr.kind != ast.ExpressionKind.AssertionInstance:
             return self._repeated(tree.boolean(self._expression(node.expr)), node)
         if node.expr.localVars or node.expr.isRecursiveProperty:
             raise self._unsupported(node, "a declaration with local variables or recursion")
         return self._repeated(self._temporal(node.expr.body), node)
 
-    def _lower_SequenceWithMatch(self, node: Any) -> Temporal:
+    def _lower_sequence_with_match(self, node: Any) -> Temporal:
         if node.matchItems:
             raise self._unsupported(node, "a match item")
         return self._repeated(self._temporal(node.expr), node)
@@ -157,7 +164,7 @@ class _Lowering:
             raise self._unsupported(node, "goto or non-consecutive repetition")
         return tree.repeat(sequence, node.repetition.range.min, node.repetition.range.max)
 
-    def _lower_SequenceConcat(self, node: Any) -> Temporal:
+    def _lower_sequence_concat(self, node: Any) -> Temporal:
         sequence = None
         for element in node.elements:
             low, high, part = element.delay.min, element.delay.max, self._temporal(element.sequence)
@@ -166,12 +173,12 @@ class _Lowering:
         assert sequence is not None
         return sequence
 
-    def _lower_Unary(self, node: Any) -> Temporal:
+    def _lower_unary(self, node: Any) -> Temporal:
         if node.op.name != "Not":
             raise self._unsupported(node, "this property operator")
         return Temporal("not", (self._temporal(node.expr),))
 
-    def _lower_Binary(self, node: Any) -> Temporal:
+    def _lower_binary(self, node: Any) -> Temporal:
         if node.op.name not in ("OverlappedImplication", "NonOverlappedImplication"):
             raise self._unsupported(node, "this operator")
         antecedent = self._temporal(node.left)

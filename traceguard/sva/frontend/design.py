@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,11 @@ def line_directive(file: str) -> str:
     return f'\n`line 1 "{quoted}" 0\n'
 
 
+def lowering_name(node: Any) -> str:
+    """The method that lowers a node: `_lower_binary_op` for a BinaryOp."""
+    return "_lower" + re.sub("[A-Z]", lambda letter: f"_{letter[0].lower()}", node.kind.name)
+
+
 class Design:
     def __init__(self, text: str, top: str | None = None, parameters: Mapping[str, object] = {}) -> None:
         self._sources = pyslang.SourceManager()
@@ -47,7 +53,7 @@ class Design:
 
     @property
     def tops(self) -> Sequence[Any]:
-        return self._compilation.getRoot().topInstances
+        return list(self._compilation.getRoot().topInstances)
 
     @property
     def undeclared(self) -> dict[str, Any]:

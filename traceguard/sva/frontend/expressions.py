@@ -9,7 +9,7 @@ from pyslang import SVInt, ast
 
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import Expr
-from traceguard.sva.frontend.design import Design
+from traceguard.sva.frontend.design import Design, lowering_name
 from traceguard.waves.signals import MAX_WIDTH
 
 MAX_DEPTH = 100
@@ -42,7 +42,7 @@ _INVERSE_OF = {
 
 
 class ExpressionLowering:
-    """`variable` gives the expression that a port or a trace's signal stands for, and None for other symbols."""
+    """`variable` gives the expression of a port or of a trace's signal, and None for other symbols."""
 
     def __init__(self, design: Design, variable: Callable[[Any], Expr | None]) -> None:
         self._design = design
@@ -54,7 +54,7 @@ class ExpressionLowering:
         value = self._design.constant(node)
         if isinstance(value, SVInt):
             return _constant(value)
-        lower = getattr(self, f"_lower_{node.kind.name}", None)
+        lower = getattr(self, lowering_name(node), None)
         if lower is None or not node.type.isIntegral:
             raise self._design.unsupported(where, "this kind of expression")
         if node.type.bitWidth > MAX_WIDTH or self._depth >= MAX_DEPTH:
@@ -67,7 +67,7 @@ class ExpressionLowering:
             self._depth -= 1
         return result
 
-    def _lower_NamedValue(self, node: Any) -> Expr:
+    def _lower_named_value(self, node: Any) -> Expr:
         symbol = node.symbol
         if (bound := self._variable(symbol)) is not None:
             return bound
@@ -76,9 +76,9 @@ class ExpressionLowering:
         problem = f"{symbol.name!r} is neither in the trace nor a wire declared with its value."
         raise self._design.error(node.sourceRange.start, problem)
 
-    _lower_HierarchicalValue = _lower_NamedValue
+    _lower_hierarchical_value = _lower_named_value
 
-    def _lower_Conversion(self, node: Any) -> Expr:
+    def _lower_conversion(self, node: Any) -> Expr:
         operand, source = self(node.operand), node.operand.type
         # An operand takes the sign of the expression that it is part of; a cast or assignment, its own.
         propagated = node.conversionKind == ast.ConversionKind.Propagated
@@ -86,7 +86,7 @@ class ExpressionLowering:
         loses_unknowns = source.isFourState and not node.type.isFourState
         return Expr("two_state", resized.width, (resized,)) if loses_unknowns else resized
 
-    def _lower_UnaryOp(self, node: Any) -> Expr:
+    def _lower_unary_op(self, node: Any) -> Expr:
         operand, name = self(node.operand), node.op.name
         match _INVERSE_OF.get(name, name):
             case "Plus":
@@ -105,19 +105,19 @@ class ExpressionLowering:
                 raise self._design.unsupported(node.sourceRange.start, "an increment or decrement")
         return ex.invert(result) if name in _INVERSE_OF else result
 
-    def _lower_BinaryOp(self, node: Any) -> Expr:
+    def _lower_binary_op(self, node: Any) -> Expr:
         name, left, right = node.op.name, self(node.left), self(node.right)
         result = _binary(
             _INVERSE_OF.get(name, name), left, right, node.left.type.isSigned, node.right.type.isSigned
         )
         return ex.invert(result) if name in _INVERSE_OF else result
 
-    def _lower_ConditionalOp(self, node: Any) -> Expr:
+    def _lower_conditional_op(self, node: Any) -> Expr:
         if len(node.conditions) != 1 or node.conditions[0].pattern is not None:
             raise self._design.unsupported(node.sourceRange.start, "pattern matching")
         return ex.choose(self(node.conditions[0].expr), self(node.left), self(node.right))
 
-    def _lower_Inside(self, node: Any) -> Expr:
+    def _lower_inside(self, node: Any) -> Expr:
         value, signed, options = self(node.left), node.left.type.isSigned, []
         for item in node.rangeList:
             if item.kind != ast.ExpressionKind.ValueRange:
@@ -131,22 +131,22 @@ class ExpressionLowering:
             options.append(ex.invert(ex.any_of(outside or [ex.FALSE])))
         return ex.any_of(options)
 
-    def _lower_Concatenation(self, node: Any) -> Expr:
+    def _lower_concatenation(self, node: Any) -> Expr:
         return ex.concatenate([self(part) for part in node.operands if part.type.bitWidth])
 
-    def _lower_Replication(self, node: Any) -> Expr:
+    def _lower_replication(self, node: Any) -> Expr:
         part = self(node.concat)
         if part.width == 1:
             return ex.resize(part, node.type.bitWidth, signed=True)
         return ex.concatenate([part] * (node.type.bitWidth // part.width))
 
-    def _lower_MemberAccess(self, node: Any) -> Expr:
+    def _lower_member_access(self, node: Any) -> Expr:
         return ex.bits(self(node.value), node.member.bitOffset, node.type.bitWidth)
 
-    def _lower_ElementSelect(self, node: Any) -> Expr:
+    def _lower_element_select(self, node: Any) -> Expr:
         return self._select(node, node.selector, 0)
 
-    def _lower_RangeSelect(self, node: Any) -> Expr:
+    def _lower_range_select(self, node: Any) -> Expr:
         if node.selectionKind == ast.RangeSelectionKind.Simple:
             return self._select(node, node.right, 0)
         declared = node.value.type.fixedRange
@@ -174,7 +174,7 @@ class ExpressionLowering:
         )
         return Expr("select", width, (value, Expr("add", size, (scaled, ex.constant(size, origin)))))
 
-    def _lower_Call(self, node: Any) -> Expr:
+    def _lower_call(self, node: Any) -> Expr:
         name, where = node.subroutineName, node.sourceRange.start
         given = [part for part in node.arguments if part.kind != ast.ExpressionKind.EmptyArgument]
         if name == "$past" and len(node.arguments) <= 2:

@@ -33,9 +33,8 @@ class CodeTables:
         self.skippable_bits = self.exact_bits + 2
         self.exact = np.zeros(_ROW << self.exact_bits, np.int64)
         self.skippable = np.full(1 << self.skippable_bits, _NO_KEY, np.int64)
-        _index_codes(
-            self.spellings, ends, slots, len(codes), self.exact, self.exact_bits, self.skippable, self.skippable_bits
-        )  # fmt: skip
+        tables = self.exact, self.exact_bits, self.skippable, self.skippable_bits
+        _index_codes(self.spellings, ends, slots, len(codes), *tables)
 
 
 @inline

@@ -1,11 +1,11 @@
 """The stream of 64-bit words that the scanner writes and the grouper reads.
 
-An event is a head word, `slot << SLOT_SHIFT | flags`, and what follows it:
+An event is a head word and what follows it:
 
     a timestamp           TIME, then the time
     a resumed recording   RESUME alone
-    a one-bit change      the head alone, with ONE and UNKNOWN as its two planes
-    a wider change        the value's words, then the unknown plane's if UNKNOWN is set
+    a narrow change       `value << NARROW | slot << SLOT_SHIFT`, for known values of up to NARROW bits
+    any other change      `slot << SLOT_SHIFT | LONG`, the value's words and, with UNKNOWN, the other plane's
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ from __future__ import annotations
 from traceguard.kernels import Bytes, Ints, inline
 from traceguard.kernels.bits import bytes_between, reverse_bits, shift_left, shift_right
 
-ONE, UNKNOWN, SLOT_SHIFT = 1, 2, 2
-TIME, RESUME = -1, -2
+LONG, UNKNOWN, SLOT_SHIFT, NARROW = 1, 2, 2, 32
+TIME, RESUME = -1, -3  # both have the LONG bit
 
 BAD_DIGIT, TOO_WIDE = -1, -2
 
@@ -50,6 +50,12 @@ def _planes(text: Bytes, end: int, digits: int) -> tuple[int, int, int]:
 
 
 @inline
+def write_narrow(value: int, slot: int, events: Ints, at: int) -> int:
+    events[at] = shift_left(value, NARROW) | slot << SLOT_SHIFT
+    return at + 1
+
+
+@inline
 def write_bits(text: Bytes, start: int, end: int, slot: int, width: int, events: Ints, at: int) -> int:
     """Write a change to binary digits. Returns where the next event goes, or a fault."""
     if end - start > 2 and text[start + 1] == _B and text[start] == _0:
@@ -75,10 +81,9 @@ def write_bits(text: Bytes, start: int, end: int, slot: int, width: int, events:
         events[at + 1 + word] = value
         events[at + 1 + size + word] = unknown
         any_unknown |= unknown
-    events[at] = slot << SLOT_SHIFT | (UNKNOWN if any_unknown else 0)
-    if width == 1:
-        events[at] |= events[at + 1]
-        return at + 1
+    if width <= NARROW and not any_unknown:
+        return write_narrow(events[at + 1], slot, events, at)
+    events[at] = slot << SLOT_SHIFT | LONG | (UNKNOWN if any_unknown else 0)
     return at + 1 + (2 * size if any_unknown else size)
 
 
@@ -88,7 +93,7 @@ def write_text(text: Bytes, start: int, end: int, slot: int, width: int, events:
     if 8 * (end - start) > width:
         return TOO_WIDE
     size = width >> 6
-    events[at] = slot << SLOT_SHIFT
+    events[at] = slot << SLOT_SHIFT | LONG
     for word in range(size):
         events[at + 1 + word] = 0
     for place in range(end - start):

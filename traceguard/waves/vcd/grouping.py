@@ -5,21 +5,22 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from traceguard.kernels import Indexes, Ints, inline, kernel
+from traceguard.kernels.bits import shift_right
 from traceguard.waves.changes import Block, Changes
 from traceguard.waves.logic import Logic, word_count
-from traceguard.waves.vcd.events import ONE, RESUME, SLOT_SHIFT, TIME, UNKNOWN
+from traceguard.waves.vcd.events import LONG, NARROW, RESUME, SLOT_SHIFT, TIME, UNKNOWN
 from traceguard.waves.vcd.pieces import Piece
 
 # The words of events in a block. Each wire costs some calls per block, so more wires make larger blocks.
 WORDS_PER_WIRE = 1 << 15
-FEWEST_WORDS, MOST_WORDS = 1 << 18, 3 << 20
+FEWEST_WORDS, MOST_WORDS = 1 << 18, 5 << 19
 
-# A slot's row in the table: its width, its latest change's place in `steps` and in the planes, and
-# whether its unknown plane is in use.
-_WIDTH, _ROW, _WORD, _HAS_UNKNOWN, _SLOT_SIZE = range(5)
+# A slot's row in the table: its words per value, its latest change's place in `steps` and in the planes,
+# and the row from which its unknown plane is all zeros. Memory that is never touched costs nothing.
+_SIZE, _ROW, _WORD, _UNKNOWN_UNTIL, _SLOT_SIZE = range(5)
+_SLOT_BITS = (1 << NARROW) - 1
 _STEP, _RESUMES = range(2)
 
 
@@ -65,8 +66,10 @@ class Grouper:
         still_unknown = np.flatnonzero(self._unknown)
         value[carried] = self._value
         unknown[carried[still_unknown]] = self._unknown[still_unknown]
-        table = np.stack([self._widths, first_row, first_word, np.zeros_like(rows)], axis=1)
-        table[self._slot_of_word[still_unknown], _HAS_UNKNOWN] = 1
+        table = np.stack([self._sizes, first_row, first_word, np.zeros_like(rows)], axis=1)
+        table[self._slot_of_word[still_unknown], _UNKNOWN_UNTIL] = (
+            first_row[self._slot_of_word[still_unknown]] + 1
+        )
         times = np.empty(sum(piece.times for piece in pieces) + 1, np.int64)
         resumes = np.empty(sum(piece.resumes for piece in pieces), np.int64)
         state = np.array([-1, 0], np.int64)
@@ -74,56 +77,44 @@ class Grouper:
         for piece in pieces:
             _distribute(piece.events, len(piece.events), table, steps, *planes, times, resumes, state)
         latest = table[self._slot_of_word, _WORD] + self._place_of_word
-        self._value, self._unknown = (
-            value[latest],
-            _take(unknown, latest, table[self._slot_of_word, _HAS_UNKNOWN]),
-        )
+        may_be_unknown = (table[:, _ROW] < table[:, _UNKNOWN_UNTIL])[self._slot_of_word]
+        self._value, self._unknown = value[latest], np.zeros_like(self._unknown)
+        self._unknown[may_be_unknown] = unknown[latest[may_be_unknown]]
 
         def changes(wire: int) -> Changes:
             slot = self._slot_of[wire]
-            width, last_row, last_word, has_unknown = table[slot].tolist()
-            size = word_count(width)
+            size, last_row, last_word, has_unknown = table[slot].tolist()
             own = slice(first_word[slot], last_word + size)
             unknown_words = unknown[own].reshape(-1, size) if has_unknown else None
-            values = Logic.from_words(width, value[own].reshape(-1, size), unknown_words)
+            values = Logic.from_words(int(self._widths[slot]), value[own].reshape(-1, size), unknown_words)
             return Changes(steps[first_row[slot] + 1 : last_row + 1], values)
 
         yield from Block(times[: state[_STEP] + 1], changes).segments(resumes[: state[_RESUMES]].tolist())
-
-
-def _take(
-    plane: NDArray[np.uint64], places: NDArray[np.int64], used: NDArray[np.int64]
-) -> NDArray[np.uint64]:
-    """Reads only where the plane is in use: memory that is never touched costs nothing."""
-    taken = np.zeros(len(places), np.uint64)
-    taken[used > 0] = plane[places[used > 0]]
-    return taken
 
 
 @inline
 def _record(events: Ints, at: int, step: int, table: Ints, steps: Indexes, value: Ints, unknown: Ints) -> int:
     """Add the change at `at` to its slot, and return where the next event is."""
     head = events[at]
-    slot = (head >> SLOT_SHIFT) * _SLOT_SIZE
-    width, row, word = table[slot + _WIDTH], table[slot + _ROW], table[slot + _WORD]
-    size = max(1, (width + 63) >> 6)
+    slot = ((head & _SLOT_BITS) >> SLOT_SHIFT) * _SLOT_SIZE
+    size, row, word = table[slot + _SIZE], table[slot + _ROW], table[slot + _WORD]
     if steps[row] == step:  # only the last value in a timestamp counts
         row, word = row - 1, word - size
-    is_unknown = (head & UNKNOWN) >> 1
-    if width <= 1:
-        value[word + 1] = head & ONE
-        difference = value[word] ^ (head & ONE)
-        following = at + 1
-    else:
+    if head & LONG:
         difference = 0
         for place in range(size):
             value[word + size + place] = events[at + 1 + place]
             difference |= value[word + place] ^ events[at + 1 + place]
-        following = at + 1 + (size << is_unknown)
-    if is_unknown or table[slot + _HAS_UNKNOWN]:
-        table[slot + _HAS_UNKNOWN] = 1
+        following = at + 1 + (2 * size if head & UNKNOWN else size)
+    else:
+        value[word + 1] = shift_right(head, NARROW)
+        difference = value[word] ^ shift_right(head, NARROW)
+        following = at + 1
+    if head & UNKNOWN:
+        table[slot + _UNKNOWN_UNTIL] = max(table[slot + _UNKNOWN_UNTIL], row + 2)
+    if row < table[slot + _UNKNOWN_UNTIL]:
         for place in range(size):
-            bits = events[at + 1 + size + place] if is_unknown and width > 1 else is_unknown
+            bits = events[at + 1 + size + place] if head & UNKNOWN else 0
             unknown[word + size + place] = bits
             difference |= unknown[word + place] ^ bits
     if difference:

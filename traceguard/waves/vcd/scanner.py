@@ -11,11 +11,10 @@ from traceguard.kernels.bits import bytes_between, clear_lowest, count_ones, tra
 from traceguard.waves.vcd.codes import UNDECLARED, bucket_of, key_of, slot_of
 from traceguard.waves.vcd.events import (
     BAD_DIGIT,
-    ONE,
     RESUME,
-    SLOT_SHIFT,
     TIME,
     write_bits,
+    write_narrow,
     write_text,
 )
 
@@ -174,8 +173,7 @@ def scan(
             elif slot >= 0:
                 width = widths[slot]
                 if width == 1 and not is_code and (lead | 1) == _1:
-                    events[at] = slot << SLOT_SHIFT | (lead & ONE)
-                    written = at + 1
+                    written = write_narrow(lead & 1, slot, events, at)
                 elif width < 0:
                     written = write_text(text, value, value_end, slot, -width, events, at)
                 elif is_code and (text[statement] | _SPACE) != _B:

@@ -35,8 +35,9 @@ class VcdSource(Source):
         body = Body(self.name, PieceScanner(self.header, wires), self.header.lines)
         grouper = Grouper(wires, [self.header.wires[wire].width for wire in wires])
         stretches = self._file_stretches() if self._stream.is_plain_file else self._stream_stretches()
+        blocks = grouper.blocks(body.pieces(stretches))
         is_empty = True
-        for block in grouper.blocks(body.pieces(stretches)):
+        for block in _one_ahead(blocks) if (self._stream.size or 0) > STRETCH_SIZE else blocks:
             is_empty = False
             yield block
             if progress:
@@ -57,3 +58,14 @@ class VcdSource(Source):
             while data := stream.read(STRETCH_SIZE):
                 expect_work(len(data))
                 yield Stretch(partial(io.BytesIO, data), len(data), stream.position)
+
+
+def _one_ahead(blocks: Iterator[Block]) -> Iterator[Block]:
+    """Read the next block while the caller checks this one. Not for a pipe, which may never deliver it."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as reader:
+        upcoming = reader.submit(next, blocks, None)
+        while (block := upcoming.result()) is not None:
+            upcoming = reader.submit(next, blocks, None)
+            yield block

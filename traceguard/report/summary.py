@@ -1,0 +1,127 @@
+"""All of a trace's findings in a few lines. Repeats are counted, not listed."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from traceguard.checks.results import SEVERITY, Check, Interface, TraceResult
+from traceguard.errors import counted, listed, printable
+from traceguard.report.layout import STYLES, Layout, wrapped
+from traceguard.report.wording import when
+
+_LABELS = {"fail": "fail", "unfinished": "unmet", "warn": "warning"}
+
+
+def _entry(label: str, text: str, layout: Layout, style: str = "") -> Text:
+    return wrapped(text, layout.width, f"{label:<8} ", style)
+
+
+def failure_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
+    checks = sorted(
+        (check for check in result.checks if check.status in _LABELS), key=lambda check: check.urgency
+    )
+    for check in checks[: layout.most]:
+        yield _entry(_LABELS[check.status], _failure(check, result), layout, STYLES[check.status])
+    if rest := checks[layout.most :]:
+        rules = listed(f"{count} of {rule}" for rule, count in Counter(check.rule for check in rest).items())
+        yield _entry("", f"and {len(rest)} more ({rules}); --verbose lists them", layout)
+
+
+def _failure(check: Check, result: TraceResult) -> str:
+    subject, first = f"{check.rule} on {check.interface}", check.first_violation
+    if first is None:
+        since = f", the oldest since {when(result, *check.oldest_pending)}" if check.oldest_pending else ""
+        text = f"{subject}: the trace ends with {counted(check.pending, 'attempt')} still owed{since}"
+    else:
+        times = "once, at" if check.failures == 1 else f"{check.failures:,} times, first at"
+        text = f"{subject}: {times} {when(result, first.cycle, first.time)}"
+    return f"{text}. Only a warning, since {check.doubt}" if check.doubt else text
+
+
+def interface_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
+    """Those in trouble come first."""
+    worst = {check.interface: check for check in sorted(result.checks, key=lambda c: c.urgency, reverse=True)}
+    urgency = {name: check.urgency for name, check in worst.items()}
+    interfaces = sorted(result.interfaces, key=lambda found: urgency.get(found.name, (len(SEVERITY), 0)))
+    for interface in interfaces[: layout.most]:
+        status = worst[interface.name].status if interface.name in worst else "vacuous"
+        yield from binding_lines(interface, layout.width, STYLES[status])
+    if rest := interfaces[layout.most :]:
+        transfers = counted(sum(interface.transfers for interface in rest), "transfer")
+        text = f"and {counted(len(rest), 'more interface')}, with {transfers}; --verbose lists them"
+        yield wrapped(text, layout.width)
+
+
+def binding_lines(interface: Interface, width: int, style: str) -> Iterator[Text]:
+    """What an interface was bound to, with its own scope left out of the names."""
+    traffic = f"{counted(interface.transfers, 'transfer')}, {counted(interface.stalls, 'stalled cycle')}"
+    heading = wrapped(f"{interface.name} ({interface.protocol}): {traffic}", width, indent=2)
+    heading.stylize(style, 0, len(printable(interface.name)))
+    yield heading
+    scope = interface.name.rpartition(".")[0]
+    bound = {"clock": interface.clock, "reset": interface.reset or "none"} | dict(interface.signals)
+    parts = [
+        f"{role}={text.replace(f'{scope}.', '') if scope else text}" for role, text in bound.items() if text
+    ]
+    yield wrapped("  ".join(parts), width, "  ")
+
+
+def note_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
+    for warning in result.warnings[: layout.most]:
+        yield _entry("warning", warning, layout, "yellow")
+    if rest := result.warnings[layout.most :]:
+        yield _entry("", f"and {len(rest)} more; --verbose lists them", layout)
+    for note in (*result.notes, *_unexercised(result, layout.most // 2), *_pending(result, layout.most)):
+        yield _entry("note", note, layout, "cyan")
+
+
+def _unexercised(result: TraceResult, most: int) -> Iterator[str]:
+    interfaces = {interface.name: interface for interface in result.interfaces}
+    by_reason: dict[str, list[Check]] = {}
+    for check in result.checks:
+        if check.status == "vacuous":
+            by_reason.setdefault(_why_vacuous(interfaces.get(check.interface)), []).append(check)
+    for reason, checks in by_reason.items():
+        rules = list(dict.fromkeys(check.rule for check in checks))
+        where = listed(dict.fromkeys(check.interface for check in checks), most=most)
+        verb = "was" if len(rules) == 1 else "were"
+        yield f"{listed(rules, most=most)} {verb} never exercised on {where}: {reason}."
+    if bare := [found.name for found in result.interfaces if found.lacks_payload and found.transfers]:
+        names = listed(bare, most=most)
+        yield f"No payload was found for {names}. If there is one, name it with --bind data=..."
+
+
+def _why_vacuous(interface: Interface | None) -> str:
+    if interface is None:
+        return "the antecedent never matched"
+    if interface.stalls:
+        return "that kind of traffic never came"
+    return "the receiver never stalled, which hides every hold bug" if interface.transfers else "it was idle"
+
+
+def _pending(result: TraceResult, most: int) -> Iterator[str]:
+    stalled = sorted((found.stalled_since, found.name) for found in result.interfaces if found.stalled_since)
+    if stalled:
+        (since, name), others = stalled[0], len(stalled) - 1
+        rest = f", and {counted(others, 'other interface')} for no longer" if others else ""
+        yield f"The trace ends with {name} stalled since {when(result, *since)}{rest}."
+    names = {interface.name for interface in result.interfaces}
+    waiting = [c for c in result.checks if c.pending and c.interface not in names and not c.is_unfinished]
+    if waiting:
+        attempts = listed((f"{check.pending:,} of {check.rule}" for check in waiting), most=most)
+        yield f"Attempts still undecided when the recording ends: {attempts}."
+
+
+def verdict_line(result: TraceResult, layout: Layout) -> Text:
+    statuses = Counter(check.status for check in result.checks)
+    checks, failing = counted(len(result.checks), "check"), statuses["fail"] + statuses["unfinished"]
+    tally = [f"{failing:,} of {checks} failed" if failing else checks]
+    tally += [f"{statuses['warn']:,} warned"] if statuses["warn"] else []
+    tally += [f"{statuses['vacuous']:,} never exercised"] if statuses["vacuous"] else []
+    if len(result.interfaces) > 1:
+        tally[-1] += f" on {len(result.interfaces):,} interfaces"
+    label = f"{result.status.upper()} "
+    return wrapped(f"{result.file}: {', '.join(tally)}", layout.width, label, f"bold {STYLES[result.status]}")
