@@ -38,7 +38,9 @@ def rebuild_samples() -> None:
         settings = "".join(f", {parameter}={value}" for parameter, value in parameters.items())
         origin = f"$comment hdl/{sources[0]}{settings} $end\n"
         # Without its date, a rebuilt sample differs only if the design does.
-        (SAMPLES / f"{name}.vcd").write_text(re.sub(r"\$date.*?\$end\n", origin, dump, count=1, flags=re.DOTALL))
+        (SAMPLES / f"{name}.vcd").write_text(
+            re.sub(r"\$date.*?\$end\n", origin, dump, count=1, flags=re.DOTALL)
+        )
 
 
 if __name__ == "__main__":
