@@ -1,0 +1,105 @@
+"""Each interface gets its own clock, and its reset with the right polarity."""
+
+from random import Random
+
+import pytest
+from support import changes_vcd, checked, clock, cycles_vcd, driven, failing, stream
+
+
+def link(prefix, seed, cycles, period=10, delay=0, fault=None):
+    valid, ready, data, shown = stream(Random(seed), cycles, fault=fault)
+    columns = {f"{prefix}_valid": valid, f"{prefix}_ready": ready, f"{prefix}_data/8": data}
+    return {name: driven(values, period, delay) for name, values in columns.items()}, shown
+
+
+def bound(result, field):
+    return {each["name"]: each[field] for each in result["interfaces"]}
+
+
+@pytest.mark.parametrize("size", [300, 1 << 20])
+@pytest.mark.parametrize(("period", "delay"), [(14, 0), (20, 5), (30, 0), (10, 3)])
+def test_two_clocks_whose_names_do_not_help(tmp_path, block_size, size, period, delay):
+    (first, _), (second, cycle) = link("tb.p", 1, 300), link("tb.q", 2, 100, period, delay, fault=3)
+    clocks = {"tb.clk1": clock(300), "tb.clk2": clock(100, period, delay)}
+    block_size(size)
+    result = checked(tmp_path, changes_vcd(clocks | first | second))
+    assert bound(result, "clock") == {"tb.p": "tb.clk1", "tb.q": "tb.clk2"}
+    assert failing(result) == {("data_stable", "tb.q"): cycle}
+
+
+def test_an_interface_that_wakes_late_still_finds_its_clock(tmp_path, block_size):
+    late, cycle = link("tb.q", 2, 60, 14, delay=1400, fault=20)
+    block_size(200)
+    result = checked(tmp_path, changes_vcd({"tb.clk1": clock(224), "tb.clk2": clock(160, 14)} | late))
+    assert failing(result) == {("data_stable", "tb.q"): cycle + 100}
+
+
+def test_the_innermost_clock_wins_a_tie(tmp_path):
+    signals = {"tb.clk": clock(50), "tb.u.clk_i": clock(50)} | link("tb.u.p", 1, 50)[0]
+    assert bound(checked(tmp_path, changes_vcd(signals)), "clock") == {"tb.u.p": "tb.u.clk_i"}
+
+
+def test_a_skewed_clock_is_preferred_to_its_source(tmp_path):
+    signals = {"tb.clk": clock(80), "tb.u.clk": clock(80, delay=1)} | link("tb.p", 1, 80, delay=1)[0]
+    result = checked(tmp_path, changes_vcd(signals))
+    assert (result["status"], bound(result, "clock")) == ("pass", {"tb.p": "tb.u.clk"})
+
+
+def test_a_clock_with_any_name_is_found_by_its_rhythm(tmp_path):
+    signals = {"tb.enable": driven(stream(Random(9), 80)[0]), "tb.phi": clock(80)} | link("tb.p", 1, 80)[0]
+    assert bound(checked(tmp_path, changes_vcd(signals)), "clock") == {"tb.p": "tb.phi"}
+    del signals["tb.phi"]
+    assert "Name one with --clock" in checked(tmp_path, changes_vcd(signals))["error"]
+
+
+@pytest.mark.parametrize(
+    ("name", "level"),
+    [
+        ("rst", 1),
+        ("i_reset", 1),
+        ("srst", 1),
+        ("rst_n", 0),
+        ("ARESETN", 0),
+        ("rst_ni", 0),
+        ("nRST", 0),
+        ("reset_b", 0),
+        ("reset", 0),
+    ],
+)
+def test_reset_polarity(tmp_path, name, level):
+    active = [1, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 0]
+    columns = {
+        "tb.valid": "xx0111101100",
+        "tb.ready": "000100000100",
+        f"tb.{name}": [bit ^ 1 ^ level for bit in active],
+    }
+    result = checked(tmp_path, cycles_vcd(columns))
+    assert (result["status"], result["interfaces"][0]["reset"]) == (
+        "pass",
+        f"{'' if level else '!'}tb.{name}",
+    )
+
+
+@pytest.mark.parametrize("name", ["first", "awburst", "reset_done", "rst_cnt"])
+def test_names_that_are_no_reset(tmp_path, name):
+    result = checked(tmp_path, cycles_vcd({"tb.valid": "0101", "tb.ready": "0001", f"tb.{name}": "0110"}))
+    assert (result["status"], result["interfaces"][0]["reset"]) == ("fail", None)
+
+
+def test_another_domains_reset_hides_nothing(tmp_path):
+    (first, cycle), (second, _) = link("tb.rx", 1, 50, fault=10), link("tb.tx", 2, 50)
+    resets = {"tb.rx_rst": {0: 1, 2: 0}, "tb.tx_rst": {0: 1, 400: 0}}
+    result = checked(tmp_path, changes_vcd({"tb.clk": clock(50)} | resets | first | second))
+    assert bound(result, "reset") == {"tb.rx": "tb.rx_rst", "tb.tx": "tb.tx_rst"}
+    assert failing(result) == {("data_stable", "tb.rx"): cycle}
+
+
+def test_an_unconnected_reset_hides_nothing(tmp_path):
+    result = checked(tmp_path, cycles_vcd({"tb.valid": "0101", "tb.ready": "0001", "tb.rst": "z"}))
+    assert result["status"] == "fail"
+
+
+def test_a_given_reset_replaces_the_discovered_one(tmp_path):
+    trace = cycles_vcd({"tb.valid": "01101", "tb.ready": "00001", "tb.rst": "0", "tb.flush": "00100"})
+    assert checked(tmp_path, trace)["status"] == "fail"
+    assert checked(tmp_path, trace, reset="rst || flush")["status"] == "pass"
