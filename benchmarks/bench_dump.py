@@ -14,7 +14,9 @@ def check(dump, *options):
 def agree(timings):
     """Everyone has to find the same fault."""
     found = {
-        json.loads(output)["traces"][0]["first_violation"]["time"] if name.startswith("traceguard") else int(output)
+        json.loads(output)["traces"][0]["first_violation"]["time"]
+        if name.startswith("traceguard")
+        else int(output)
         for name, (_, _, output) in timings.items()
         if name != "wc -l"
     }

@@ -48,7 +48,9 @@ def compare(title, commands, baseline, repeats=5, slow=()):
             if name not in slow or turn == 1:
                 runs[name].append(run_once(command))
     timings = {
-        name: Timing(statistics.median(t.seconds for t in kept), max(t.mebibytes for t in kept), kept[0].output)
+        name: Timing(
+            statistics.median(t.seconds for t in kept), max(t.mebibytes for t in kept), kept[0].output
+        )
         for name, taken in runs.items()
         for kept in [taken[1:] or taken]
     }
@@ -67,7 +69,16 @@ def verilated(source, output="dump.vcd", flags=("--trace",), **parameters):
         DUMPS.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=DUMPS) as work:
             overrides = [f"-G{key}={value}" for key, value in parameters.items()]
-            build = ["verilator", "--binary", *flags, "-Wno-fatal", "-Wno-lint", "--top-module", "tb", *overrides]
+            build = [
+                "verilator",
+                "--binary",
+                *flags,
+                "-Wno-fatal",
+                "-Wno-lint",
+                "--top-module",
+                "tb",
+                *overrides,
+            ]
             subprocess.run([*build, HERE / source], cwd=work, check=True, capture_output=True)
             subprocess.run(["obj_dir/Vtb"], cwd=work, check=True, capture_output=True)
             Path(work, "dump.vcd").rename(dump)

@@ -13,7 +13,7 @@ SIGNALS = ("clk", "rst_n", "m_axis_tvalid", "m_axis_tready", "m_axis_tdata")
 def with_pywellen(dump, paths):
     import pywellen
 
-    waveform = pywellen.Waveform(dump, stream_only=False)
+    waveform = pywellen.Waveform(dump)
     wanted = set(paths)
     variables = {var.full_name: var for var in waveform.all_vars() if var.full_name in wanted}
     return {path: variables[path].signal for path in paths}
@@ -29,7 +29,9 @@ def with_vcdvcd(dump, paths):
 
 def first_violation(clk, *others):
     edges = clk[1:, 0][(clk[:-1, 1] == 0) & (clk[1:, 1] == 1)]
-    running, valid, ready, data = (changes[np.searchsorted(changes[:, 0], edges) - 1, 1] for changes in others)
+    running, valid, ready, data = (
+        changes[np.searchsorted(changes[:, 0], edges) - 1, 1] for changes in others
+    )
     stalled = (running & valid & (1 - ready))[:-1].astype(bool)
     broken = stalled & running[1:].astype(bool) & ((valid[1:] == 0) | (data[1:] != data[:-1]))
     return edges[1:][broken][:1].tolist()
