@@ -1,0 +1,25 @@
+#!/bin/sh
+# Install those of the named programs that are missing, from the Debian packages of the same names.
+set -u
+
+missing=
+for tool; do
+  command -v "$tool" >/dev/null || missing="$missing $tool"
+done
+[ -n "$missing" ] || exit 0
+
+as_root=
+[ "$(id -u)" -eq 0 ] || as_root=sudo
+if command -v apt-get >/dev/null && $as_root apt-get update -qq &&
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing; then
+  exit 0
+fi
+
+cat >&2 <<END
+Could not install:$missing
+Install them yourself, then run make again:
+  Debian, Ubuntu   sudo apt-get install$missing
+  Fedora           sudo dnf install$missing
+  macOS            brew install$(echo "$missing" | sed 's/iverilog/icarus-verilog/')
+END
+exit 1
