@@ -13,12 +13,9 @@ from traceguard.errors import TraceguardError
 from traceguard.waves.changes import Times
 from traceguard.waves.logic import Logic, Plane, numbers
 from traceguard.waves.memory import TableSource
-from traceguard.waves.signals import Declaration, Hierarchy, Signal
+from traceguard.waves.signals import Declaration, Hierarchy, Signal, declared_width
 from traceguard.waves.source import Timescale
-from traceguard.waves.values import python_value
-
-_VALUE_PLANE = str.maketrans("xzuwhl-", "0100100")
-_UNKNOWN_PLANE = str.maketrans("01xzuwhl-", "001111001")
+from traceguard.waves.values import planes_of_bits, python_value
 
 
 def change_frame(signal: Signal, times: Times, values: Logic) -> pd.DataFrame:
@@ -91,8 +88,8 @@ def _segment_starts(frame: pd.DataFrame) -> list[int]:
 
 
 def _width(column: pd.Series[Any]) -> int:
-    if select := re.search(r"\[(\d+):(\d+)\]$", str(column.name)):
-        return abs(int(select[1]) - int(select[2])) + 1
+    if width := declared_width(str(column.name)):
+        return width
     known = column.dropna()
     if not pd.api.types.is_numeric_dtype(column):
         cells = known.unique()
@@ -119,7 +116,7 @@ def _logic(column: pd.Series[Any], width: int) -> Logic:
 
 def _planes(name: object, cell: object) -> tuple[int, int]:
     if isinstance(cell, str) and re.fullmatch(r"[01xzuwhl-]+", bits := cell.lower()):
-        return int(bits.translate(_VALUE_PLANE), 2), int(bits.translate(_UNKNOWN_PLANE), 2)
+        return planes_of_bits(bits)
     if isinstance(cell, int | np.integer | np.bool_):
         return int(cell), 0
     if isinstance(cell, float | np.floating) and float(cell).is_integer() and abs(float(cell)) <= 2**53:

@@ -32,7 +32,7 @@ class TableSource(Source):
         self.name = name
         self.hierarchy = hierarchy
         self._times = times
-        self._column = cache(column)
+        self.column = cache(column)
         self._segment_starts = segment_starts
 
     def blocks(self, signals: Collection[Signal], progress: Progress | None = None) -> Iterator[Block]:
@@ -43,7 +43,7 @@ class TableSource(Source):
             yield from block.segments([row - start for row in self._segment_starts if start <= row < stop])
 
     def _changes(self, start: int, stop: int, wire: int) -> Changes:
-        column = self._column(wire)
+        column = self.column(wire)
         before = column[start - 1 : start] if start else Logic.constant(column.width, 0, -1)
         return Changes.settled(
             np.arange(stop - start, dtype=np.int32), Logic.stack([before, column[start:stop]])

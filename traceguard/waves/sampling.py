@@ -49,6 +49,10 @@ class Edges:
     def time(self, index: int) -> int:
         return int(self._block_times[self.steps[index]])
 
+    def since_edge(self, steps: Steps) -> Times:
+        """How long after the latest edge each of these steps comes. None may come before the first."""
+        return self._block_times[steps] - self.times(np.searchsorted(self.steps, steps, side="right") - 1)
+
     @cached_property
     def _before_step(self) -> NDArray[np.int64]:
         """How many edges lie before each step, and before the block's end."""
@@ -94,7 +98,9 @@ def _edge_steps(block: Block, clock: Clock) -> Steps:
     if clock.event == "sample":
         return np.arange(len(block.times), dtype=np.int32)
     if clock.event == "change":
-        return steps_of([block[signal] for signal in clock.signals])
+        steps = steps_of([block[signal] for signal in clock.signals])
+        # A segment's first values are what its first change is judged against.
+        return np.append(np.int32(0), steps[steps > 0]) if block.starts_segment else steps
     changes = block[clock.signals[0]]
     level = changes.values.bits(0, 1)
     high, low = level.is_true(), level.is_false()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
@@ -18,6 +18,7 @@ TEXT_WIDTH = 8 * 256  # reals and strings are held as text, packed like a System
 
 _RANGE = re.compile(r"(.*?)(\s*)\[\s*(-?\d{1,18})\s*(?:(?::|\.\.)\s*(-?\d{1,18})\s*)?\]")
 _INNER_LEVELS = re.compile(r"[/|.]")
+_ENTITY = re.compile(r"^\w+:(?=[A-Za-z_\\])")  # Quartus writes a level as `entity:instance`
 
 
 class Signal(NamedTuple):
@@ -48,18 +49,25 @@ class Declaration(NamedTuple):
 
 
 class Hierarchy:
-    def __init__(self, declarations: Iterable[Declaration]) -> None:
-        self.signals: list[Signal] = []
+    """`rename` may give the signals other scopes and names. They are still found by the declared ones."""
+
+    def __init__(
+        self, declarations: Iterable[Declaration], rename: Callable[[list[Signal]], list[Signal]] = list
+    ) -> None:
         self.members: dict[Scope, dict[str, Signal]] = {}
         self._parts: list[Signal] = []
         by_path: dict[str, list[Signal]] = {}
         for declaration in declarations:
             signal = _signal_of(declaration)
             by_path.setdefault(signal.path, []).append(signal)
+        declared: list[Signal] = []
         for namesakes in by_path.values():
-            for signal in namesakes if len(namesakes) == 1 else self._joined(namesakes):
-                self.signals.append(signal)
-                self.members.setdefault(signal.scope, {}).setdefault(signal.name, signal)
+            declared += namesakes if len(namesakes) == 1 else self._joined(namesakes)
+        self.signals = rename(declared)
+        for signal, original in zip(self.signals, declared, strict=True):
+            self.members.setdefault(signal.scope, {}).setdefault(signal.name, signal)
+            if original is not signal:
+                self.members.setdefault(original.scope, {}).setdefault(original.name, signal)
 
     def _joined(self, namesakes: list[Signal]) -> list[Signal]:
         """Make one vector of parts that are declared under one name, where they leave no hole."""
@@ -99,7 +107,10 @@ class Hierarchy:
         return plain | {signal.path: signal for signal in every}
 
     def below(self, scope: Scope) -> Iterator[Signal]:
-        yield from self.members.get(scope, {}).values()
+        members = self.members.get(scope, {})
+        yield from (
+            signal for name, signal in members.items() if (signal.scope, signal.name) == (scope, name)
+        )
         for child in self.children.get(scope, ()):
             yield from self.below(child)
 
@@ -150,8 +161,17 @@ def within(scope: Scope, outer: Scope) -> bool:
 
 def levels(path: str) -> Scope:
     """The levels of a path, whichever separators a tool has put into it, and without escapes."""
-    parts = tuple(part.removeprefix("\\") for part in _INNER_LEVELS.split(path))
+    written = _INNER_LEVELS.split(path)
+    if ":" in path:
+        written = [_ENTITY.sub("", part) for part in written]
+    parts = tuple(part.removeprefix("\\") for part in written)
     return parts if all(parts) else (path.removeprefix("\\"),)
+
+
+def declared_width(reference: str) -> int | None:
+    """The width that a name's range gives it."""
+    select = _RANGE.fullmatch(reference)
+    return abs(int(select[3]) - int(select[4])) + 1 if select and select[4] else None
 
 
 def _ends_with(scope: Scope, ending: Sequence[str]) -> bool:

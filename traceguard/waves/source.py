@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple, TypeAlias
 
 from traceguard.errors import TraceguardError
 from traceguard.waves.changes import Block
 from traceguard.waves.signals import Hierarchy, Signal
+from traceguard.waves.windows import Windows
 
 Progress: TypeAlias = Callable[[int, int | None], None]  # bytes read, and bytes in all if known
 
@@ -64,6 +65,26 @@ class Source(ABC):
     timescale: Timescale | None = None
     one_step_per_cycle = False  # it holds samples already, so there is no clock to look for
     cut_short: str | None = None  # after a pass to the end: how the file shows that it is incomplete
+    windows: Windows | None = None  # of an on-chip analyser, once a pass has begun
+    is_pin_capture = False  # it was sampled by a clock that has nothing to do with the design's
+    note: str | None = None  # what had to be assumed to read it
+
+    @property
+    def as_written(self) -> Source:
+        """The same trace in the file's own ticks, with any clock that an analyser drew in."""
+        return self
+
+    def for_clock(self, name: str | None) -> Source:
+        """The same trace, for a user who names this clock."""
+        return self
+
+    def doubt(self, signal: Signal) -> str | None:
+        """Why a signal's values are a guess, although they change where the real ones do."""
+        return None
+
+    def require_exact(self, signals: Iterable[Signal]) -> None:
+        for doubt in filter(None, map(self.doubt, signals)):
+            raise TraceguardError(doubt)
 
     @abstractmethod
     def blocks(self, signals: Collection[Signal], progress: Progress | None = None) -> Iterator[Block]:

@@ -9,8 +9,10 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import cast
 
-from traceguard.errors import TraceguardError
+from traceguard.errors import TraceguardError, listed
+from traceguard.waves.converters import refuse_closed_format
 
 STANDARD_INPUT = "-"
 
@@ -22,14 +24,19 @@ class Stream:
         self._path = path
         self._returned = b""
         self._delivered = 0
+        self._read_errors: tuple[type[Exception], ...] = (OSError, zlib.error)
         with self._os_errors():
             piped = path == STANDARD_INPUT
             self._file = open(sys.stdin.fileno() if piped else path, "rb", closefd=not piped)  # noqa: SIM115
             status = os.fstat(self._file.fileno())
             self.size = status.st_size if stat.S_ISREG(status.st_mode) and not piped else None
-            self._content = _decompressed(self._file)
+            try:
+                self._content = self._decompressed()
+            except BaseException:
+                self._file.close()
+                raise
         self.is_plain_file = self.size is not None and self._content is self._file
-        self._absolute_path = os.path.abspath(path)
+        self.absolute_path = os.path.abspath(path)
 
     @property
     def position(self) -> int:
@@ -50,6 +57,14 @@ class Stream:
                 self.cut_short = "its compressed data stops early"
         return b"".join(parts)
 
+    def read_all(self) -> bytes:
+        return b"".join(iter(lambda: self.read(1 << 24), b""))
+
+    def peek(self, size: int) -> bytes:
+        data = self.read(size)
+        self.unread(data)
+        return data
+
     def unread(self, data: bytes) -> None:
         self._returned = data + self._returned
 
@@ -65,7 +80,7 @@ class Stream:
     def open_at(self, offset: int) -> io.FileIO:
         """A plain file's own handle, for one thread."""
         with self._os_errors():
-            file = io.FileIO(self._absolute_path)
+            file = io.FileIO(self.absolute_path)
             file.seek(offset)
         return file
 
@@ -78,7 +93,7 @@ class Stream:
                 raise TraceguardError(
                     f"{self.name} is a pipe, and was read already. Save it to a file first."
                 )
-            stream = Stream(self._absolute_path)
+            stream = Stream(self.absolute_path)
             stream.name = self.name
             stream.read(offset)
         try:
@@ -91,14 +106,44 @@ class Stream:
     def _os_errors(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, zlib.error) as error:
+        except self._read_errors as error:
             reason = getattr(error, "strerror", None) or f"its compressed data is damaged ({error})"
             raise TraceguardError(f"Cannot read {self.name}: {reason}.") from None
 
+    def _decompressed(self) -> io.BufferedIOBase:
+        magic = self._file.peek(10)
+        if magic.startswith(b"\x1f\x8b"):
+            import gzip
 
-def _decompressed(file: io.BufferedReader) -> io.BufferedIOBase:
-    if file.peek(2).startswith(b"\x1f\x8b"):
-        import gzip
+            return gzip.GzipFile(fileobj=self._file)
+        if magic.startswith(b"BZh"):
+            import bz2
 
-        return gzip.GzipFile(fileobj=file)
-    return file
+            return bz2.BZ2File(self._file)
+        if magic.startswith(b"\xfd7zXZ\0"):
+            import lzma
+
+            self._read_errors += (lzma.LZMAError,)
+            return lzma.LZMAFile(self._file)
+        if magic.startswith((b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18")):  # the second is pzstd's
+            if sys.version_info >= (3, 14):
+                from compression import zstd
+            else:
+                from backports import zstd
+
+            self._read_errors += (zstd.ZstdError,)
+            return zstd.ZstdFile(self._file)
+        return self._archived() if magic.startswith(b"PK\3\4") else self._file
+
+    def _archived(self) -> io.BufferedIOBase:
+        """The samples in Vivado's `.ila` archive, or the only file in any other."""
+        import zipfile
+
+        self._read_errors += (zipfile.BadZipFile, RuntimeError)  # the second is for a password
+        archive = zipfile.ZipFile(self._file if self._file.seekable() else io.BytesIO(self._file.read()))
+        names = [name for name in archive.namelist() if not name.endswith("/")]
+        waveforms = sorted(name for name in names if name.endswith(("waveform.csv", "waveform.vcd")))
+        if len(names) != 1 and len({name.rpartition(".")[0] for name in waveforms}) != 1:
+            refuse_closed_format(self.name)
+            raise TraceguardError(f"{self.name} is an archive of {listed(names)}. Unpack the trace from it.")
+        return cast(io.BufferedIOBase, archive.open((waveforms or names)[0]))

@@ -45,54 +45,53 @@ class Trace:
 
     def __init__(self, source: Source) -> None:
         self.source = source
+        self._written = source.as_written
         self._histories: dict[tuple[int, ...], tuple[Times, Logic]] = {}
 
     def __repr__(self) -> str:
-        return f"<Trace {self.source.name}: {len(self.source.hierarchy.signals)} signals>"
+        return f"<Trace {self.source.name}: {len(self.signals)} signals>"
 
     def __contains__(self, name: str) -> bool:
-        return bool(self.source.hierarchy.matching(name))
+        return bool(self._written.hierarchy.matching(name) or self.source.hierarchy.matching(name))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.signals)
 
     @property
     def signals(self) -> list[str]:
-        return self.source.hierarchy.paths
+        return self._written.hierarchy.paths
 
     @property
     def timescale(self) -> str | None:
-        return self.source.timescale and str(self.source.timescale)
+        return self._written.timescale and str(self._written.timescale)
 
-    @property
+    @cached_property
     def end_time(self) -> int:
         """The last tick."""
-        return self._extent[0]
+        return max(int(block.times[-1]) for block in self._written.blocks(()))
 
     @property
     def window_starts(self) -> list[int]:
         """The first cycle of each capture window. A simulation is one window."""
-        return self._extent[1]
-
-    @cached_property
-    def _extent(self) -> tuple[int, list[int]]:
+        if not self.source.one_step_per_cycle:
+            return [0]
         steps, starts = 0, [0]
         for block in self.source.blocks(()):
-            if block.starts_segment and steps and self.source.one_step_per_cycle:
+            if block.starts_segment and steps:
                 starts.append(steps)
             steps += len(block.times)
-        return int(block.times[-1]), starts
+        return self.source.windows.starts if self.source.windows else starts
 
     def __getitem__(self, name: str) -> pd.DataFrame:
         """A signal's changes, indexed by time."""
         from traceguard.waves.frames import change_frame
 
-        signal = self.source.hierarchy.find(name)
+        signal = self._find(name)
         return change_frame(signal, *self._history(signal))
 
     def value_at(self, name: str, time: int) -> str | float:
         """The value at the end of that tick: bits over `01xz` at full width, a real, or a string."""
-        signal = self.source.hierarchy.find(name)
+        signal = self._find(name)
         times, values = self._history(signal)
         row = int(np.searchsorted(times, min(time, np.iinfo(np.int64).max), side="right")) - 1
         if row < 0:
@@ -103,14 +102,16 @@ class Trace:
         """One row per cycle, with the values just before the edge. A capture needs no clock."""
         from traceguard.waves.frames import cycle_frame
 
+        source = self.source.for_clock(clock)
         signals = {
-            name: self.source.hierarchy.find(name) for name in ([names] if isinstance(names, str) else names)
+            name: source.hierarchy.find(name) for name in ([names] if isinstance(names, str) else names)
         }
-        found = find_clock(self.source, clock)
+        source.require_exact(signals.values())
+        found = find_clock(source, clock)
         timeline = Timeline([found])
         times, starts = [], []
         columns: dict[str, list[Logic]] = {name: [] for name in signals}
-        for block in self.source.blocks([*found.signals, *signals.values()]):
+        for block in source.blocks([*found.signals, *signals.values()]):
             edges = timeline.advance(block)[found]
             times.append(edges.times())
             if block.starts_segment:
@@ -118,12 +119,19 @@ class Trace:
             for name, signal in signals.items():
                 columns[name].append(edges.sample(block[signal]))
         stacked = {name: (signals[name], Logic.stack(parts)) for name, parts in columns.items()}
-        return cycle_frame(np.concatenate(times), stacked, starts, self.timescale)
+        return cycle_frame(np.concatenate(times), stacked, starts, source.timescale and str(source.timescale))
+
+    def _find(self, name: str) -> Signal:
+        source = self._written if self._written.hierarchy.matching(name) else self.source
+        signal = source.hierarchy.find(name)
+        source.require_exact([signal])
+        return signal
 
     def _history(self, signal: Signal) -> tuple[Times, Logic]:
         if signal.wires not in self._histories:
             parts = [
-                _changes(block, signal, not index) for index, block in enumerate(self.source.blocks([signal]))
+                _changes(block, signal, not index)
+                for index, block in enumerate(self._written.blocks([signal]))
             ]
             times, values = zip(*parts, strict=True)
             self._histories[signal.wires] = np.concatenate(times), Logic.stack(values).compact()

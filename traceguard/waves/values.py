@@ -1,11 +1,26 @@
 """One value of a column, as people read it."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from traceguard.waves.logic import Logic, words
-from traceguard.waves.signals import Signal
+from traceguard.waves.signals import TEXT_WIDTH, Signal
+
+_VALUE_PLANE = str.maketrans("xzuwhl-", "0100100")
+_UNKNOWN_PLANE = str.maketrans("01xzuwhl-", "001111001")
+
+
+def planes_of_bits(bits: str) -> tuple[int, int]:
+    """The value and the unknown bits of lower-case digits such as `01xz`, VHDL's included."""
+    return int(bits.translate(_VALUE_PLANE), 2), int(bits.translate(_UNKNOWN_PLANE), 2)
+
+
+def packed_texts(texts: Sequence[bytes]) -> Logic:
+    size = TEXT_WIDTH // 8
+    packed = b"".join(text[:size][::-1].ljust(size, b"\0") for text in texts)
+    return Logic(TEXT_WIDTH, np.frombuffer(packed, "<u8").reshape(len(texts), size // 8))
 
 
 def unpacked_text(values: Logic, row: int) -> str:

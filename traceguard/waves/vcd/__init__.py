@@ -1,5 +1,27 @@
 """Value change dumps (IEEE 1800 clause 21.7), as real tools write them."""
 
+from traceguard.waves.source import Source
+from traceguard.waves.streams import Stream
 from traceguard.waves.vcd.source import VcdSource
 
-__all__ = ["VcdSource"]
+__all__ = ["VcdSource", "open_vcd"]
+
+
+def open_vcd(stream: Stream) -> Source:
+    """A simulation, or the export of an on-chip analyser."""
+    source = VcdSource(stream)
+    version = source.header.notes.get("version", "")
+    outermost = {wire.reference for wire in source.header.wires if len(wire.scope) <= 1}
+    if version.startswith("Vivado v") or {"_TRIGGER", "_WINDOW"} <= outermost:
+        from traceguard.waves.vcd.captures import IlaCapture
+
+        return IlaCapture(source)
+    if "scope_clk" in outermost and not version:  # a simulator would have named itself
+        from traceguard.waves.vcd.captures import LiteScopeCapture
+
+        return LiteScopeCapture(source)
+    if version.startswith("QUARTUS_VCD_EXPORT"):
+        from traceguard.waves.vcd.captures import SignalTapCapture
+
+        return SignalTapCapture.of(source, stream) or source
+    return source

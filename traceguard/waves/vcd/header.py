@@ -31,6 +31,7 @@ _SIGNED = {b"integer", b"int", b"shortint", b"longint", b"byte"}
 
 class Header(NamedTuple):
     hierarchy: Hierarchy
+    declarations: list[Declaration]
     codes: list[bytes]  # the id code of each wire
     wires: list[Declaration]  # the first declaration of each wire
     notes: dict[str, str]  # $version, $timescale and the like
@@ -69,7 +70,7 @@ def read_header(name: str, read: Callable[[int], bytes]) -> Header:
         raise TraceguardError(f"{name} declares no signals. Does the testbench call $dumpvars?")
     body = reader.text[reader.end :]
     lines = reader.text.count(b"\n", 0, reader.end)
-    return Header(Hierarchy(declarations), list(wire_of), wires, notes, reader.end, lines, body)
+    return Header(Hierarchy(declarations), declarations, list(wire_of), wires, notes, reader.end, lines, body)
 
 
 class _Commands:

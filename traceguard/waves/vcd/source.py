@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from collections.abc import Collection, Iterator
 from functools import partial
 
@@ -19,6 +20,8 @@ from traceguard.waves.vcd.pieces import PieceScanner
 
 STRETCH_SIZE = 4 << 20
 
+_PIN_ANALYSER = re.compile(r"sigrok|PulseView|DSView|Saleae|ChronoVu|pin analyser", re.IGNORECASE)
+
 
 class VcdSource(Source):
     def __init__(self, stream: Stream) -> None:
@@ -26,6 +29,7 @@ class VcdSource(Source):
         self.header = read_header(stream.name, stream.read)
         self.hierarchy = self.header.hierarchy
         self.timescale = Timescale.parse(self.header.notes.get("timescale", ""))
+        self.is_pin_capture = bool(_PIN_ANALYSER.search(self.header.notes.get("version", "")))
         self._stream = stream
         stream.unread(self.header.read_ahead)
 

@@ -1,0 +1,76 @@
+"""What FST and GHW files hold and pywellen does not tell: their last time, and where dumping resumed."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import re
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO, NamedTuple
+
+_HEADER, _BLACKOUT, _WRAPPER = 0, 2, 254
+_SECTION = struct.Struct(">BQ")  # its type, and its length with these eight bytes
+# A GHW cycle is a delay, its changes and a zero. A delay of -1 and ECY end the last one.
+_GHW_IDLE_CYCLES = re.compile(rb"\0((?:[\x80-\xff]*[\0-\x7f]\0)+)\x7fECY\0DIR\0")
+
+
+class Extent(NamedTuple):
+    start: int
+    end: int
+    resumes: list[int]  # the times of $dumpon
+
+
+def fst_extent(path: str) -> Extent:
+    with open(path, "rb") as file:
+        if file.read(1)[0] != _WRAPPER:
+            file.seek(0)
+            return _extent(file)
+        file.seek(17)
+        with gzip.GzipFile(fileobj=file) as inner:
+            return _extent(inner)
+
+
+def ghw_idle_time(path: str) -> int:
+    """How long the simulation ran after the last change of any signal."""
+    with open(path, "rb") as file:
+        file.seek(max(0, file.seek(0, io.SEEK_END) - 4096))
+        idle = _GHW_IDLE_CYCLES.search(file.read())
+    return sum(_varints(idle[1])) if idle else 0
+
+
+def _extent(file: BinaryIO | gzip.GzipFile) -> Extent:
+    start = end = 0
+    resumes = []
+    while head := file.read(_SECTION.size):
+        kind, length = _SECTION.unpack(head)
+        if length < 8:
+            raise EOFError("a section was never finished")
+        if kind == _HEADER:
+            start, end = struct.unpack_from(">QQ", file.read(length - 8))
+        elif kind == _BLACKOUT:
+            resumes = list(_resumes(file.read(length - 8)))
+        else:
+            file.seek(length - 9, io.SEEK_CUR)
+            if not file.read(1):
+                raise EOFError("it stops in the middle of a section")
+    return Extent(start, end, resumes)
+
+
+def _resumes(section: bytes) -> Iterator[int]:
+    """After a count come pairs: whether dumping turns on, and the time since the pair before."""
+    _, *fields = _varints(section)
+    time = 0
+    for is_on, delay in zip(fields[::2], fields[1::2], strict=True):
+        time += delay
+        if is_on:
+            yield time
+
+
+def _varints(data: bytes) -> Iterator[int]:
+    value = shift = 0
+    for byte in data:
+        value, shift = value | (byte & 0x7F) << shift, shift + 7
+        if byte < 0x80:
+            yield value
+            value = shift = 0
