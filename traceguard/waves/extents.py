@@ -1,4 +1,4 @@
-"""What FST and GHW files hold and pywellen does not tell: their last time, and where dumping resumed."""
+"""What FST and GHW files hold and pywellen does not tell: the last time, $dumpon, and bit ranges."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ import gzip
 import io
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import BinaryIO, NamedTuple
 
-_HEADER, _BLACKOUT, _WRAPPER = 0, 2, 254
+_HEADER, _BLACKOUT, _NAMES_GZIP, _NAMES_LZ4, _NAMES_LZ4_TWICE, _WRAPPER = 0, 2, 4, 6, 7, 254
 _SECTION = struct.Struct(">BQ")  # its type, and its length with these eight bytes
+_RANGED_NAME = re.compile(rb"(?<![!-~])([!-~]+?) ?\[(-?\d{1,9}):(-?\d{1,9})\]\0")
 # A GHW cycle is a delay, its changes and a zero. A delay of -1 and ECY end the last one.
 _GHW_IDLE_CYCLES = re.compile(rb"\0((?:[\x80-\xff]*[\0-\x7f]\0)+)\x7fECY\0DIR\0")
 
@@ -19,6 +20,7 @@ class Extent(NamedTuple):
     start: int
     end: int
     resumes: list[int]  # the times of $dumpon
+    ranges: Mapping[tuple[str, int], tuple[int, int]] = {}  # by name and width, where all namesakes agree
 
 
 def fst_extent(path: str) -> Extent:
@@ -41,7 +43,7 @@ def ghw_idle_time(path: str) -> int:
 
 def _extent(file: BinaryIO | gzip.GzipFile) -> Extent:
     start = end = 0
-    resumes = []
+    resumes, ranges = [], {}
     while head := file.read(_SECTION.size):
         kind, length = _SECTION.unpack(head)
         if length < 8:
@@ -50,11 +52,32 @@ def _extent(file: BinaryIO | gzip.GzipFile) -> Extent:
             start, end = struct.unpack_from(">QQ", file.read(length - 8))
         elif kind == _BLACKOUT:
             resumes = list(_resumes(file.read(length - 8)))
+        elif kind in (_NAMES_GZIP, _NAMES_LZ4, _NAMES_LZ4_TWICE):
+            ranges = _ranges(_unpacked_names(kind, file.read(length - 8)))
         else:
             file.seek(length - 9, io.SEEK_CUR)
             if not file.read(1):
                 raise EOFError("it stops in the middle of a section")
-    return Extent(start, end, resumes)
+    return Extent(start, end, resumes, ranges)
+
+
+def _unpacked_names(kind: int, section: bytes) -> bytes:
+    size, packed = int.from_bytes(section[:8]), section[8:]
+    if kind == _NAMES_GZIP:
+        return gzip.decompress(packed)
+    from lz4.block import decompress
+
+    if kind == _NAMES_LZ4_TWICE:
+        halfway = next(_varints(packed))
+        packed = decompress(packed[-(-halfway.bit_length() // 7) :], halfway)
+    return bytes(decompress(packed, size))
+
+
+def _ranges(names: bytes) -> dict[tuple[str, int], tuple[int, int]]:
+    found: dict[tuple[str, int], set[tuple[int, int]]] = {}
+    for name, left, right in set(_RANGED_NAME.findall(names)):
+        found.setdefault((name.decode(), abs(int(left) - int(right)) + 1), set()).add((int(left), int(right)))
+    return {key: own.pop() for key, own in found.items() if len(own) == 1}
 
 
 def _resumes(section: bytes) -> Iterator[int]:

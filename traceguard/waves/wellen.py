@@ -42,6 +42,7 @@ class WellenSource(Source):
             extent = fst_extent(path) if is_fst else None
             self._waveform = pywellen.Waveform(path)
             self.timescale = Timescale.parse(str(self._waveform.timescale))
+            self._ranges = extent.ranges if extent else {}
             declarations = list(self._declarations(self._waveform, ()))
             self._extent = extent or self._ghw_extent(path)
         if not declarations:
@@ -57,7 +58,7 @@ class WellenSource(Source):
             if progress:
                 size = os.path.getsize(self.name) if os.path.isfile(self.name) else len(wires)
                 progress(size * done // len(wires), size)
-        start, end, resumes = self._extent
+        start, end, resumes, _ = self._extent
         times = _union([np.array([start, *resumes, end], np.int64), *(t for t, _ in histories.values())])
         expect_work(sum(len(own) for own, _ in histories.values()))
         changes = {
@@ -80,7 +81,8 @@ class WellenSource(Source):
             *outer, name = _inside(scope, variable.name)
             kind = _kind(variable)
             width = TEXT_WIDTH if kind in ("real", "string") else variable.bitwidth
-            reference = f"{name} [{width - 1}:0]" if name.endswith("]") and width > 1 else name
+            left, right = self._ranges.get((name, width), (width - 1, 0))
+            reference = f"{name} [{left}:{right}]" if width > 1 else name
             declaration = Declaration(
                 tuple(outer), reference, width, wire, kind, variable.var_type in _SIGNED
             )

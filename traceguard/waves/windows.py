@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from traceguard.errors import counted
 from traceguard.waves.changes import Times
 from traceguard.waves.logic import Mask
 
@@ -58,6 +59,9 @@ class Windows:
         trigger_of = dict(zip(window_of_row[marked].tolist(), numbers[marked].tolist(), strict=True))
         self._triggers = [trigger_of.get(window) for window in windows[opens].tolist()]
 
+    def __str__(self) -> str:
+        return f"{counted(len(self.rows), 'sample')} in {counted(len(self.starts), 'window')}"
+
     def position(self, cycle: int) -> Position:
         window = bisect_right(self.starts, cycle)
         sample, trigger = int(self._numbers[cycle]), self._triggers[window - 1]
@@ -65,4 +69,5 @@ class Windows:
 
 
 def rises(levels: Mask) -> Mask:
-    return np.greater(levels, np.append(False, levels[:-1]))
+    before: Mask = np.append(False, levels[:-1])
+    return levels & ~before

@@ -21,9 +21,9 @@ def open_csv(stream: Stream) -> Source:
         names = [cell.lower() for cell in row if cell]
         if "sample in window" in names or "sample in buffer" in names:
             return on_chip.read_ila(sheet, row, line)
-        if names[0].startswith("time unit"):
+        if any(name.startswith("time unit") for name in names) and len(names) >= sheet.usual_width - 1:
             return on_chip.read_signaltap(sheet, row, line, [cells for _, cells in above])
-        if "scope_clk" in names:
+        if "scope_clk" in names or "scope clk" in names:
             return on_chip.read_litescope(sheet, row, line)
         if len(names) >= sheet.usual_width and pins.is_saleae(row):
             return pins.read_timed(sheet, row, line)

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from traceguard.errors import TraceguardError
+from traceguard.errors import TraceguardError, counted
 from traceguard.waves.changes import Times
 from traceguard.waves.logic import Logic, Mask, Plane, word_count
 from traceguard.waves.values import packed_texts
@@ -18,8 +18,8 @@ Radix: TypeAlias = Literal[2, 8, 10, 16]
 RADIX_NAMES = {2: "binary", 8: "octal", 10: "decimal", 16: "hexadecimal"}
 
 _X, _Z, _PAD, _MINUS, _BAD = range(16, 21)
-_DIGITS = np.full(256, _BAD, np.uint8)
-_DIGITS[list(b"0123456789abcdefxz\n-")] = range(20)
+_KNOWN = b"0123456789abcdefxz\n-"
+_DIGITS = bytes(_KNOWN.index(byte) if byte in _KNOWN else _BAD for byte in range(256))
 _SPARE_DIGITS = 64  # leading zeros beyond a signal's width
 _EXACT_DIGITS = 18  # of a decimal number in 63 bits
 
@@ -79,13 +79,15 @@ class Column:
 
     @property
     def ends_in_a_stub(self) -> bool:
-        """The last cell is shorter than the others, which are all of one length."""
+        """The last cell is empty, or shorter than the others, which are padded to one length."""
         others, last = self.lengths[:-1], self.lengths[-1]
-        return bool(len(others) > 1 and (last == 0 or last < others.min() == others.max()))
+        is_shorter = len(others) > 1 and last < others.min() == others.max()
+        return bool(is_shorter and (last == 0 or re.search(rb"[a-f]|\n0\d", self.plain)))
 
-    def starts_with(self, character: bytes) -> Mask:
-        first: Mask = np.frombuffer(self.plain, np.uint8)[self._ends - self.lengths] == ord(character)
-        return first
+    def starts_with(self, prefix: bytes) -> Mask:
+        text, starts = np.frombuffer(self.plain, np.uint8), self._ends - self.lengths
+        matches: Mask = np.all([text.take(starts + n, mode="clip") == own for n, own in enumerate(prefix)], 0)
+        return matches
 
     def error(self, row: int, problem: str) -> TraceguardError:
         cell = self.cells[row][:40].decode(errors="replace").strip()
@@ -98,13 +100,13 @@ class Column:
         return packed_texts(list(code_of))[np.array([code_of[cell] for cell in cells])]
 
     def integers(self) -> Times:
-        values = self.bits(10, 64)
-        self._refuse(values.is_unknown(), "where a number should be.")
+        values = self.bits(10, 64, "where a whole number should be.")
+        self._refuse(values.is_unknown(), "where a whole number should be.")
         return values.value.astype(np.int64)
 
-    def bits(self, radix: Radix, width: int) -> Logic:
+    def bits(self, radix: Radix, width: int, misfit: str = "") -> Logic:
         """A cell of nothing but x, or of z, stands for the whole width."""
-        misfit = f"which is not a {RADIX_NAMES[radix]} value of {width} bit{'s' * (width > 1)}."
+        misfit = misfit or f"which is no {RADIX_NAMES[radix]} value of {counted(width, 'bit')}."
         self._refuse((self.lengths == 0) | (self.lengths > width + _SPARE_DIGITS), misfit)
         digits = self._digits()
         if digits.max() < radix:
@@ -118,6 +120,8 @@ class Column:
         is_sign[self.lengths[is_negative] - 1, is_negative] = True
         is_unknown = (digits == _X) | (digits == _Z)
         self._refuse(((digits >= radix) & (digits != _PAD) & ~is_unknown & ~is_sign).any(axis=0), misfit)
+        if radix == 10:  # a decimal digit is no group of bits, so all of them are unknown or none
+            self._refuse(is_unknown.any(axis=0) & (digits < radix).any(axis=0), misfit)
         known = np.where(digits < radix, digits, 0)
         value, too_large = (
             _decimal(known, width, is_negative) if radix == 10 else _packed(known, radix, width)
@@ -131,7 +135,7 @@ class Column:
 
     def _digits(self) -> Plane:
         """A row for each place, the least significant first."""
-        codes, longest = _DIGITS.take(np.frombuffer(self.plain, np.uint8)), int(self.lengths.max())
+        codes, longest = np.frombuffer(self.plain.translate(_DIGITS), np.uint8), int(self.lengths.max())
         if self.lengths.min() == longest:
             return np.ascontiguousarray(codes.reshape(len(self), longest + 1)[:, -2::-1].T)
         before = self._ends - self.lengths - 1  # the newline of the cell above, which reads as padding

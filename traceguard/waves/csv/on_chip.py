@@ -24,13 +24,14 @@ def read_ila(sheet: Sheet, headings: Row, line: int) -> OnChipCsv:
     radixes, line = sheet.radix_row(headings, line)
     columns = sheet.columns(headings, line)
     own: dict[str, Column] = {}
-    for place, column in enumerate(columns):
+    for column in columns:
         name = column.heading.lower()
-        is_in_place = name.startswith("sample") or place == len(own)  # further right, `gap` is a probe
-        if name in _ILA_COLUMNS and name not in own and is_in_place:
-            own[name] = column
-    if "gap" in own and own["gap"].heading != "GAP":
-        del own["gap"]
+        # ChipScoPy's GAP is the fourth column. Elsewhere, or in lower case beside TRIGGER, it is a probe.
+        is_probe = name == "gap" and (
+            len(own) < 3 or column is not columns[3] or _differ_in_case(columns[2:4])
+        )
+        if name in _ILA_COLUMNS and not is_probe:
+            own.setdefault(name, column)
     if "gap" in own and radixes and not radixes[-1]:  # ChipScoPy gives GAP no radix
         radixes.insert(columns.index(own["gap"]), "")
     stated = dict(zip(columns, radixes, strict=False))
@@ -40,22 +41,27 @@ def read_ila(sheet: Sheet, headings: Row, line: int) -> OnChipCsv:
     refuse_disorder(counter or columns[0], times)
     in_window = own["sample in window"].integers() if "sample in window" in own else times
     trigger, gap = (own[name].bits(2, 1).is_true() if name in own else None for name in ("trigger", "gap"))
-    gaps = _blank_rows(probes) if gap is None else gap
+    channels = [Channel.of(column, stated.get(column, "")) for column in probes]
+    gaps = _blank_rows([c.column for c in channels if c.kind == "bits"] or columns) if gap is None else gap
     windows = Windows(in_window, trigger, gaps, skips=np.diff(times) != 1)
-    return OnChipCsv(sheet, [Channel.of(column, stated.get(column, "")) for column in probes], windows, times)
+    return OnChipCsv(sheet, channels, windows, times)
 
 
 def read_signaltap(sheet: Sheet, headings: Row, line: int, above: Sequence[Row]) -> OnChipCsv:
     """SignalTap, and Gowin's GAO, which copies its layout but for the closing row."""
-    time, *columns = sheet.columns(headings, line)
+    columns = sheet.columns(headings, line)
+    time = next(column for column in columns if column.heading.lower().startswith("time unit"))
+    columns.remove(time)
     by_name = {column.heading.lower(): column for column in columns}
     groups = {}
     for name, *rest in ([cell for cell in row if cell] for row in above):
         if name.endswith("="):
             groups[name.removesuffix("=").strip().lower()] = rest
     channels = [_grouped(column, groups.get(column.heading.lower(), []), by_name) for column in columns]
-    gaps = _blank_rows(columns)
-    bits = [channel.column for channel in channels if not channel.members]
+    bits = [channel.column for channel in channels if not channel.members and channel.kind == "bits"]
+    if not bits:
+        raise TraceguardError(f"{sheet.name} has times but no signals.")
+    gaps = _blank_rows(bits)
     if _is_signaltap(sheet, headings, int(np.count_nonzero(~gaps))) and _ends_in_a_repeat(bits):
         gaps[-1] = True
     ticks = numbers(time)
@@ -75,12 +81,16 @@ def read_litescope(sheet: Sheet, headings: Row, line: int) -> OnChipCsv:
         width = width_of.get(column.heading, "")
         if not re.fullmatch(r"[1-9]\d{0,6}", width) or int(width) > MAX_WIDTH:
             raise TraceguardError(f"{sheet.name}:{line}: LiteScope gives the width of {column.heading} here.")
-        channels[column.heading.lower()] = Channel(column, int(width), 2)
+        channels[column.heading.lower().replace(" ", "_")] = Channel(column, int(width), 2)
     rows = np.flatnonzero(channels.pop("scope_clk").column.bits(2, 1).is_true())
     trigger = channels["scope_trig"].column.bits(2, 1).is_true()[rows] if "scope_trig" in channels else None
     windows = Windows(np.arange(len(rows)), None if trigger is None else rises(trigger))
     windows.rows = rows
     return OnChipCsv(sheet, list(channels.values()), windows)
+
+
+def _differ_in_case(columns: Sequence[Column]) -> bool:
+    return len({column.heading.isupper() for column in columns}) > 1
 
 
 def _grouped(column: Column, group: Row, by_name: dict[str, Column]) -> Channel:
@@ -96,7 +106,7 @@ def _grouped(column: Column, group: Row, by_name: dict[str, Column]) -> Channel:
 
 def _blank_rows(columns: Sequence[Column]) -> Mask:
     """Rows of nothing but X. Hardware stores no X, so they mark the start or a gap."""
-    blank = np.ones(len(columns[0]) if columns else 0, bool)
+    blank = np.ones(len(columns[0]), bool)
     for column in columns:
         blank &= column.starts_with(b"x")
         if not blank.any():
@@ -106,7 +116,7 @@ def _blank_rows(columns: Sequence[Column]) -> Mask:
 
 def _is_signaltap(sheet: Sheet, headings: Row, rows: int) -> bool:
     """By how it spells names or ends rows; failing that, by a row more than a buffer's power of two."""
-    names = " ".join(headings[1:])
+    names = " ".join(headings)
     if re.search(r"\d\.\.\d|\|", names):
         return True
     if re.search(r"\d:\d+\]|/", names):

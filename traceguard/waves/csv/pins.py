@@ -77,29 +77,32 @@ def read_sigrok(sheet: Sheet, top: Sequence[tuple[int, Row]]) -> Source | None:
     """Its comments have the names and the sample rate. By default, its heading only says `logic`."""
     comments = "\n".join(",".join(filter(None, row)) for _, row in top[:20])
     named = _SIGROK_CHANNELS.search(comments)
-    line, first = next(
-        ((n, row) for n, row in top if sum(map(bool, row)) >= sheet.usual_width and _is_data(row)), (0, [])
-    )
-    first = [cell for cell in first if cell]
-    if not line or not (named or "logic" in first):
+    table = [(line, row) for line, row in top if sum(map(bool, row)) >= sheet.usual_width and _is_data(row)]
+    if not table or not (named or "logic" in table[0][1]):
         return None
-    has_time = bool(_SIGROK_TIME.fullmatch(first[0]))
-    names = [name.strip() for name in named[1].split(",")] if named else []
-    names = names or [f"D{number}" for number in range(len(first) - has_time)]
-    has_time |= len(first) > len(names) and top[-1][1][0] not in ("0", "1", "") and first[0].isdigit()
-    headings = ["time"] * has_time + names + ["trigger"] * (first[-1].lower() == "trigger")
-    columns = sheet.columns(headings, line - first[0].isdigit())
-    time = columns.pop(0) if has_time else None
-    channels = [Channel.of(column, "", None) for column in columns]
-    ticks, timescale = _ticks(time, len(columns[0]))
-    if rate := _SIGROK_RATE.search(comments):
-        hertz = max(1.0, float(rate[1].replace(",", ".")) * 1000 ** " kmg".index(rate[2].lower() or " "))
-        # A time column counts in the largest unit that is no longer than a sample.
-        per_second = next(1000**power for power in range(9) if 1000**power >= hertz) if time else hertz
-        ticks, timescale = times.ticks(time or columns[0], ticks * (1e9 / per_second))
-    source = PinCsv(sheet, channels, ticks)
+    line, opening = table[0]
+    first, last = (list(filter(None, row)) for row in (opening, table[-1][1]))
+    has_heading = not first[0].isdigit()
+    has_time = bool(_SIGROK_TIME.fullmatch(first[0])) if has_heading else last[0] not in ("0", "1")
+    names = named[1].split(",") if named else [f"D{number}" for number in range(len(first) - has_time)]
+    headings = ["time"] * has_time + [name.strip() for name in names]
+    headings += ["trigger"] * (len(first) > len(headings))
+    columns = sheet.columns([""] * opening.index(first[0]) + headings, line if has_heading else line - 1)
+    ticks, timescale = _sigrok_ticks(columns[0], has_time, comments)
+    source = PinCsv(sheet, [Channel.of(column, "", None) for column in columns[has_time:]], ticks)
     source.timescale = timescale
     return source
+
+
+def _sigrok_ticks(first: Column, is_time: bool, comments: str) -> tuple[Times, Timescale | None]:
+    ticks, timescale = _ticks(first if is_time else None, len(first))
+    rate = _SIGROK_RATE.search(comments)
+    if not rate:
+        return ticks, timescale
+    hertz = max(1.0, float(rate[1].replace(",", ".")) * 1000 ** " kmg".index(rate[2].lower() or " "))
+    # A time column counts in the largest unit that is no longer than a sample.
+    per_second = next(1000**power for power in range(9) if 1000**power >= hertz) if is_time else hertz
+    return times.ticks(first, ticks * (1e9 / per_second))
 
 
 def _is_data(row: Row) -> bool:

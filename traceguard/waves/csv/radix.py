@@ -13,6 +13,7 @@ from traceguard.waves.logic import Logic
 ENOUGH_VALUES = 24  # so many different hexadecimal values would show a letter
 
 _PADDED_NUMBER = re.compile(rb"^0\d+$", re.MULTILINE)
+_HEX_PREFIX = re.compile(rb"\n0x[\da-fxz]")
 _STATED: dict[str, Radix] = {"hex": 16, "bin": 2, "oct": 8, "uns": 10, "sig": 10, "dec": 10}
 
 
@@ -32,13 +33,15 @@ def keeps_padding(columns: Iterable[Column]) -> bool:
 
 def without_prefix(column: Column) -> tuple[Column, Radix | None]:
     """`0x1f` and `0b101` state their own radix. One `0b10` may be hexadecimal, but not a whole column."""
-    prefixes: dict[bytes, Radix] = {b"0x": 16, b"0b": 2}
-    for prefix, radix in prefixes.items():
-        text = b"\n" + column.plain
-        if text.count(b"\n" + prefix) == len(column) and b"\n" + prefix + b"\n" not in text:
-            bare = text.replace(b"\n" + prefix, b"\n")[1:]
-            if radix == 16 or not bare.translate(None, b"01xz\n"):
-                return column.with_text(bare), radix
+    text = b"\n" + column.plain
+    if b"\n0x" in text and _HEX_PREFIX.search(text):
+        if (is_bare := (column.lengths > 1) & ~column.starts_with(b"0x") & ~column.starts_with(b"x")).any():
+            raise column.error(
+                int(is_bare.argmax()), "while other cells start with 0x. Write them all alike."
+            )
+        return column.with_text(text.replace(b"\n0x", b"\n")[1:]), 16
+    if text.startswith(b"\n0b") and re.fullmatch(rb"(?:\n0b[01xz]{3,})+\n", text):
+        return column.with_text(text.replace(b"\n0b", b"\n")[1:]), 2
     return column, None
 
 

@@ -29,6 +29,8 @@ class Sheet:
         self.name = stream.name
         self.data = stream.read_all()
         self.cut_short = stream.cut_short
+        if self.cut_short:
+            self.data = self.data[: self.data.rfind(b"\n") + 1]
         last_lines = self.data[-(1 << 18) :].decode(errors="replace").splitlines()
         self._last_lines = [
             line
@@ -62,7 +64,7 @@ class Sheet:
     def radix_row(self, headings: Row, line: int) -> tuple[Row, int]:
         """What a row `Radix - HEX,...` says of each column, and the last line above the data."""
         following, row = next(((n, cells) for n, cells in self.top() if n > line), (line, []))
-        if not "".join(row).lower().startswith("radix"):
+        if not any(cell.lower().startswith("radix") for cell in row):
             return [], line
         cells = zip_longest(headings, row, fillvalue="")
         return [cell.rpartition("-")[2].strip() for heading, cell in cells if heading], following

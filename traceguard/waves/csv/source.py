@@ -50,16 +50,15 @@ class Channel(NamedTuple):
         if width is None and _FRACTION.match(column.text):
             return Channel(column, TEXT_WIDTH, kind="real")
         base = radix.stated_radix(stated)
-        if column.text[:2].lower() == b"0x" or (column.text[:2].lower() == b"0b" and width is None):
-            column, prefixed = radix.without_prefix(column)
-            base = prefixed or base
+        if base is None and width != 1:
+            column, base = radix.without_prefix(column)
         if width is None and base:
             width = max(1, int(column.lengths.max()) * (base - 1).bit_length())
         if width is None:
             base, width = radix.unranged(column)
         if width > MAX_WIDTH:
             raise column.error(0, f"and is wider than the limit of {MAX_WIDTH:,} bits.")
-        return Channel(column, width, base or (2 if width == 1 else None), signed=stated.lower() == "signed")
+        return Channel(column, width, 2 if width == 1 else base, signed=stated.lower() == "signed")
 
 
 class CsvSource(TableSource):

@@ -1,0 +1,147 @@
+"""FST and GHW against the VCD of the same simulation; compression; formats that are closed."""
+
+import bz2
+import gzip
+import lzma
+import shutil
+import subprocess
+import sys
+
+import pytest
+from simulate import DESIGNS, simulate
+from support import COMMAND, SAMPLES
+
+import traceguard
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+VERILOG = """module tb;
+  reg clk = 0, valid = 0, ready = 0; reg [99:0] data = 100'bx1z; real ratio = 1.5; integer count = -3;
+  reg [11:4] page = 8'h81; reg [0:3] up = 4'b1000;
+  always #5 clk = !clk;
+  always @(posedge clk) count <= count + 1;
+  initial begin
+    $dumpfile("dump"); $dumpvars(0, tb);
+    #11 valid = 1; data = ~100'd5; #11 $dumpoff; #9 valid = 0; #11 $dumpon; ratio = 2.25; #21 $finish;
+  end
+endmodule"""
+VHDL = """library ieee; use ieee.std_logic_1164.all;
+entity tb is end;
+architecture run of tb is
+  signal clk, valid, ready : std_logic := '0';
+  signal data : std_logic_vector(3 downto 0);
+begin
+  clk <= not clk after 5 ns;
+  valid <= 'H' after 11 ns;
+  data <= "01LH" after 11 ns, "0110" after 31 ns;
+end;"""
+
+
+def verdict(path):
+    return traceguard.check(path).to_dict()["traces"][0] | {"file": None}
+
+
+def run(folder, *command):
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+
+@pytest.fixture
+def fst(tmp_path):
+    simulate(*DESIGNS["sender_data_bug"], tmp_path)
+    run(tmp_path, "vvp", "-n", "sim", "-fst")
+    return (tmp_path / "dump.vcd").rename(tmp_path / "dump.fst")
+
+
+def test_an_fst_gives_the_verdict_of_its_vcd(fst, block_size):
+    block_size(160)
+    assert verdict(fst)["first_violation"] == verdict(SAMPLES / "sender_data_bug.vcd")["first_violation"]
+    fst.write_bytes(gzip.compress(fst.read_bytes()))
+    assert verdict(fst)["status"] == "fail"
+
+
+@pytest.mark.parametrize("flag", ["-fst", "-fst-speed", "-fst-space"])
+def test_an_fst_has_the_values_and_the_gaps_of_its_vcd(tmp_path, flag):
+    (tmp_path / "tb.v").write_text(VERILOG)
+    run(tmp_path, "iverilog", "-o", "sim", "tb.v")
+    run(tmp_path, "vvp", "sim")
+    vcd = traceguard.load(next(tmp_path.glob("dump*")).rename(tmp_path / "plain.vcd"))
+    run(tmp_path, "vvp", "sim", flag)
+    fst = traceguard.load(next(tmp_path.glob("dump*")))
+    assert (sorted(fst), fst.end_time) == (sorted(vcd), vcd.end_time)
+    for name in vcd:
+        times = [*range(22), *range(42, 64)]
+        assert [fst.value_at(name, time) for time in times] == [vcd.value_at(name, time) for time in times]
+    (tmp_path / "own.sv").write_text("assert property (@(posedge clk) page[11] && up[0]);")
+    assert traceguard.check(fst, rules=tmp_path / "own.sv").status == "pass"
+    assert traceguard.check(fst).status == "pass"  # valid falls while nothing is dumped
+
+
+@pytest.mark.skipif(not shutil.which("ghdl"), reason="needs GHDL")
+def test_a_ghw_gives_the_verdict_of_its_vcd(tmp_path):
+    (tmp_path / "tb.vhd").write_text(VHDL)
+    run(tmp_path, "ghdl", "-c", "tb.vhd", "-r", "tb", "--stop-time=60ns", "--wave=dump.ghw", "--vcd=dump.vcd")
+    ghw, vcd = (traceguard.load(tmp_path / f"dump.{suffix}") for suffix in ("ghw", "vcd"))
+    assert (ghw.end_time, ghw.value_at("data", 0), ghw.value_at("data", 11_000_000)) == (
+        vcd.end_time,
+        "xxxx",
+        "0101",
+    )
+    assert (
+        traceguard.check(ghw).first_violation.time == traceguard.check(vcd).first_violation.time == 35_000_000
+    )
+
+
+def test_a_damaged_fst_is_our_own_error(fst, capfd):
+    whole, errors = fst.read_bytes(), []
+    for damaged in (
+        whole[:400],
+        whole[:-20],
+        whole[:-60] + bytes(60),
+        whole[:370] + b"\xff" * 9 + whole[379:],
+    ):
+        fst.write_bytes(damaged)
+        errors.append(verdict(fst)["error"])
+    assert all("it is damaged or unfinished" in error for error in errors), errors
+    assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("codec", [gzip, bz2, lzma, zstd], ids=lambda codec: codec.__name__)
+@pytest.mark.parametrize("name", ["sender_data_bug.vcd", "capture_signaltap.vcd", "capture_gao.csv"])
+def test_compressed_files(tmp_path, codec, name):
+    path, packed = tmp_path / "packed", codec.compress((SAMPLES / name).read_bytes())
+    path.write_bytes(packed)
+    assert verdict(path) == verdict(SAMPLES / name)
+    path.write_bytes(packed[:20] + bytes(200))
+    assert verdict(path)["status"] == "error"
+
+
+@pytest.mark.parametrize("name", ["capture_signaltap.vcd", "capture_ila_two_windows.csv"])
+def test_a_capture_from_a_pipe(name):
+    piped = subprocess.run([COMMAND, "check", "-"], input=(SAMPLES / name).read_bytes(), capture_output=True)
+    assert (piped.returncode, b"the trigger" in piped.stdout) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("a.fsdb", "fsdb2vcd"),
+        ("vsim.WLF", "wlf2vcd"),
+        ("a.vpd", "vpd2vcd"),
+        ("a.wdb", "open_vcd"),
+        ("a.bin", "is not a VCD, FST, GHW, CSV or .ila file"),
+    ],
+)
+def test_a_closed_format_names_its_converter(tmp_path, name, advice):
+    (tmp_path / name).write_bytes(bytes(range(256)))
+    assert advice in verdict(tmp_path / name)["error"]
+
+
+def test_a_small_capture_needs_neither_pandas_nor_numba():
+    code = (
+        "import sys, traceguard; traceguard.check(sys.argv[1]); print({'pandas', 'numba'} & set(sys.modules))"
+    )
+    command = [sys.executable, "-c", code, SAMPLES / "capture_gao.csv"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "set()\n"
