@@ -1,0 +1,73 @@
+"""`traceguard export`"""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from traceguard.cli.output import ProgressBars, results
+from traceguard.errors import TraceguardError, printable
+
+FORMATS = ("csv", "vcd")
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("trace", metavar="TRACE", help="the file; - is standard input")
+    add("signals", nargs="*", metavar="SIGNAL", help="a name, or a pattern such as 'm_axis_*' (default: all)")
+    add("--output", "-o", metavar="FILE", help="a .csv or .vcd file (default: standard output)")
+    add("--format", type=str.lower, choices=FORMATS, help="default: as the output is named, or else csv")
+    add("--scope", metavar="PATH", help="take only what is in this scope, and resolve names here")
+    add("--clock", metavar="SIGNAL", help="the clock whose cycles are a CSV's rows")
+    add("--from", dest="start", metavar="TIME", help="start here: ticks, or a time such as 2us")
+    add("--to", dest="end", metavar="TIME", help="stop here")
+
+
+def run(arguments: Namespace) -> int:
+    from traceguard.report import export
+    from traceguard.waves.formats import open_source
+
+    kind = arguments.format or Path(arguments.output or "out.csv").suffix.lower().lstrip(".")
+    if kind not in FORMATS:
+        raise TraceguardError(f"{arguments.output} ends in neither .csv nor .vcd. Choose one with --format.")
+    source = open_source(arguments.trace).for_clock(arguments.clock)
+    scope = source.hierarchy.find_scope(arguments.scope)
+    signals = export.choose_signals(source.hierarchy, arguments.signals, scope)
+    with ProgressBars() as progress, _output(arguments.output, arguments.trace) as file:
+        excerpt = export.Excerpt(
+            source, signals, arguments.start, arguments.end, progress and progress(source.name)
+        )
+        if kind == "csv":
+            export.write_csv(excerpt, export.choose_clock(source, arguments.clock, signals, scope), file)
+        else:
+            export.write_vcd(excerpt, file)
+    if source.cut_short:
+        print(printable(f"warning: {source.name} is cut short: {source.cut_short}."), file=sys.stderr)
+    return 0
+
+
+@contextmanager
+def _output(name: str | None, trace: str) -> Iterator[TextIO]:
+    """A file appears only when it is whole."""
+    if name is None:
+        with results():
+            yield sys.stdout
+        return
+    path = Path(name).resolve()
+    if path.exists() and os.path.samestat(path.stat(), os.fstat(0) if trace == "-" else os.stat(trace)):
+        raise TraceguardError(f"{name} is the trace itself. Choose another name for the output.")
+    if not path.parent.is_dir() or path.is_dir():
+        raise TraceguardError(f"Cannot write {name}: give the name of a file, in a folder that exists.")
+    is_device = path.exists() and not path.is_file()
+    draft = path if is_device else path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with draft.open("w", encoding="utf-8", newline="") as file:
+            yield file
+        if not is_device:
+            draft.replace(path)
+    finally:
+        if not is_device:
+            draft.unlink(missing_ok=True)
