@@ -40,7 +40,7 @@ def gzipped(dump):
 
 def main():
     capture = ila_capture()
-    read_csv = f"import pandas; pandas.read_csv({str(capture)!r}, skiprows=[1], low_memory=False)"
+    read_csv = f"import pandas; pandas.read_csv({str(capture)!r}, skiprows=[1])"
     commands = {
         "pandas.read_csv": [sys.executable, "-c", read_csv],
         "traceguard, all interfaces": [TRACEGUARD, "check", capture],

@@ -58,7 +58,7 @@ class Stream:
         return b"".join(parts)
 
     def read_all(self) -> bytes:
-        return b"".join(iter(lambda: self.read(1 << 24), b""))
+        return b"".join(iter(lambda: self.read(max(self.size or 0, 1 << 24)), b""))
 
     def peek(self, size: int) -> bytes:
         data = self.read(size)

@@ -113,7 +113,7 @@ class WellenSource(Source):
         except (KeyboardInterrupt, MemoryError):
             raise
         except BaseException as error:
-            reason = str(error).partition("\n")[0].rstrip(".")
+            reason = " ".join(str(error).split())[:80].rstrip(".")
             raise TraceguardError(
                 f"Cannot read {self.name}: it is damaged or unfinished ({reason}). "
                 "Run the simulation to its end, or dump a VCD."

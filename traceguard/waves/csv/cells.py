@@ -59,10 +59,13 @@ class Column:
             text = re.sub(rb"\.00?\n", b"\n", text)
         if b"u" in text or b"s" in text:
             text = text.replace(b"true\n", b"1\n").replace(b"false\n", b"0\n")
-        return text
+        return self.text if text == self.text else text  # one copy is enough
 
     @cached_property
     def lengths(self) -> NDArray[np.int64]:
+        size = self.plain.find(b"\n")
+        if len(self.plain) == (size + 1) * len(self) and self.plain[size :: size + 1] == b"\n" * len(self):
+            return np.broadcast_to(np.int64(size), len(self))  # most columns are padded to one length
         return np.diff(self._ends, prepend=-1) - 1
 
     @cached_property
@@ -85,6 +88,8 @@ class Column:
         return bool(is_shorter and (last == 0 or re.search(rb"[a-f]|\n0\d", self.plain)))
 
     def starts_with(self, prefix: bytes) -> Mask:
+        if prefix[:1] not in self.plain:
+            return np.zeros(len(self), bool)
         text, starts = np.frombuffer(self.plain, np.uint8), self._ends - self.lengths
         matches: Mask = np.all([text.take(starts + n, mode="clip") == own for n, own in enumerate(prefix)], 0)
         return matches

@@ -6,8 +6,9 @@ import csv
 import io
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cached_property
-from itertools import chain, islice, zip_longest
+from functools import cached_property, reduce
+from itertools import islice, zip_longest
+from operator import iconcat
 
 import numpy as np
 
@@ -75,7 +76,8 @@ class Sheet:
         texts: list[list[str]] = [[] for _ in range(width)]
         lines = []
         for own_lines, rows in self._batches(width, after_line):
-            cells, stride = list(chain.from_iterable(rows)), len(rows[0])
+            cells: Row = reduce(iconcat, rows, [])
+            stride = len(rows[0])
             for place, text in enumerate(texts):
                 text.append("\n".join(cells[place::stride]))
             lines.append(own_lines)
