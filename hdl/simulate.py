@@ -10,6 +10,7 @@ SAMPLES = HDL.parent / "sample_traces"
 
 SENDER = ["sender_tb.v", "counting_sender.v", "hold_monitor.v"]
 REQ_ACK = ["req_ack_tb.v", "req_ack_pair.v", "hold_monitor.v"]
+CROSSING = ["crossing_tb.v", "crossing.v"]
 
 # The sources and the testbench's parameters of each sample trace.
 DESIGNS: dict[str, tuple[list[str], dict[str, int]]] = {
@@ -19,6 +20,8 @@ DESIGNS: dict[str, tuple[list[str], dict[str, int]]] = {
     "sender_withdraws": (SENDER, {"BUG": 2}),
     "req_ack_correct": (REQ_ACK, {}),
     "req_ack_gives_up": (REQ_ACK, {"BUG": 1}),
+    "crossing_correct": (CROSSING, {}),
+    "crossing_loses_words": (CROSSING, {"BUG": 1}),
 }
 
 

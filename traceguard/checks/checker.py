@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Collection
 
 from traceguard.binding.view import View
 from traceguard.checks.results import TraceResult, Violation
@@ -14,6 +15,7 @@ from traceguard.waves.signals import Signal
 class Checker(ABC):
     signals: list[Signal]  # all that it will read
     clocks: list[Clock]
+    only_compared: Collection[Signal] = ()  # with their own earlier values, so their radix is of no account
 
     @abstractmethod
     def feed(self, view: View) -> None:

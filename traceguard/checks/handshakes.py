@@ -11,6 +11,7 @@ from traceguard.binding.pairing import Seen, Settled, settle
 from traceguard.binding.view import View
 from traceguard.binding.wires import Wires
 from traceguard.checks.assertions import Rule
+from traceguard.checks.captures import compared_payload
 from traceguard.checks.checker import Checker, next_edge_warning
 from traceguard.checks.handshake_monitor import HandshakeMonitor
 from traceguard.checks.options import Options
@@ -41,6 +42,7 @@ class Handshakes(Checker):
         self.signals = [signal for expr in exprs for signal in expr.signals]
         self.signals += [signal for domain in self._domains.values() for signal in domain.signals]
         self.clocks = [clock for domain in self._domains.values() for clock in domain.clocks]
+        self.only_compared = compared_payload(checked)
 
     def _domain(self, candidate: Candidate, timing: Timing) -> Domain[HandshakeMonitor]:
         sent = [probe.expr for probe in (candidate.offer, *candidate.payload[:1])]

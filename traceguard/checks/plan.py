@@ -11,7 +11,9 @@ from typing import NamedTuple
 from traceguard.binding.candidate import Probe
 from traceguard.binding.domain import Timing
 from traceguard.binding.selection import nothing_found, select
+from traceguard.checks.captures import CaptureReview
 from traceguard.checks.checker import Checker
+from traceguard.checks.conventions import clocked, clockless_checkers, sought
 from traceguard.checks.handshakes import Handshakes
 from traceguard.checks.options import MAX_CONTEXT, Options
 from traceguard.checks.rule_files import RuleFile
@@ -43,11 +45,11 @@ def make_plan(source: Source, options: Options) -> Plan:
     ]
     checkers: list[Checker] = []
     if packs:
-        checkers.append(_handshakes(source, packs, scope, timing, options, after))
+        checkers += _handshakes(source, packs, scope, timing, options, after)
     checkers += [
         RuleFile(path, source, scope, clock, options.context) for path in rules if isinstance(path, Path)
     ]
-    return Plan(checkers, after)
+    return Plan([*checkers, CaptureReview(source, checkers)], after)
 
 
 def find_rules(name: str | os.PathLike[str]) -> Pack | Path:
@@ -65,12 +67,14 @@ def find_rules(name: str | os.PathLike[str]) -> Pack | Path:
 
 def _handshakes(
     source: Source, packs: Sequence[Pack], scope: Scope, timing: Timing, options: Options, after: list[Signal]
-) -> Handshakes:
+) -> list[Checker]:
+    every_pack, packs = packs, sought(packs)
     candidates = select(source.hierarchy, packs, scope, options.interfaces, options.bind)
     unbound = [pack for pack in packs if not any(c.pack is pack and c.is_selected for c in candidates)]
     if unbound and (options.rules or len(unbound) == len(packs)):
         raise nothing_found(source.hierarchy, unbound, scope)
-    return Handshakes(candidates, timing, options, after)
+    clockless = clockless_checkers(candidates, every_pack, timing, options)
+    return [*clockless, Handshakes(clocked(candidates), timing, options, after)]
 
 
 def _reset(source: Source, text: str | None, scope: Scope) -> Probe | None:

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 from traceguard.checks.recorder import Waveform
 from traceguard.sva.tree import Place
 from traceguard.waves.source import Timescale
+from traceguard.waves.windows import Windows
 
 Status = Literal["pass", "fail", "warn", "vacuous", "unfinished"]
 SEVERITY: tuple[Status, ...] = ("fail", "unfinished", "warn", "pass", "vacuous")
@@ -101,6 +102,7 @@ class TraceResult:
     error: str | None = None
     cut_short: str | None = None  # how the file shows that it is incomplete
     cycles: dict[str, int] = field(default_factory=dict)  # of each clock that ticked
+    windows: Windows | None = None  # of an on-chip analyser
 
     @property
     def violations(self) -> list[Violation]:

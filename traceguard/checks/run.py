@@ -17,6 +17,7 @@ _LATEST = np.iinfo(np.int64).max
 
 
 def check_source(source: Source, options: Options, progress: Progress | None = None) -> TraceResult:
+    source = source.for_clock(options.clock)
     result = TraceResult(source.name, source.timescale)
     try:
         run_plan(source, make_plan(source, options), options, result, progress)
@@ -56,6 +57,7 @@ def run_plan(
         reach = format_time(int(block.times[-1]), source.timescale)
         raise TraceguardError(f"Nothing lies between --from and --to. The trace was read as far as {reach}.")
     result.cycles = {clock.name or "samples": count for clock, count in timeline.cycles.items() if count}
+    result.windows = source.windows
     result.cut_short = source.cut_short if stop == len(block.times) else None
     next_edge = None if result.cut_short or stop < len(block.times) else _next_edge(last, timeline)
     for checker in plan.checkers:

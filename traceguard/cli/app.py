@@ -17,6 +17,7 @@ from traceguard.errors import TraceguardError, did_you_mean, listed
 COMMANDS = {
     "check": "Check traces, and show the first violation in each.",
     "list": "Show a trace's signals, clocks and interfaces.",
+    "export": "Write some signals, or a range of time, as CSV or VCD.",
     "rules": "Show the built-in packs and their rules.",
 }
 _EXIT_STATUS = "Exit status: 0 pass, 1 violation, 2 could not check."

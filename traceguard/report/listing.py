@@ -53,7 +53,10 @@ def _survey_lines(survey: Survey, width: int) -> Iterator[Text]:
         for scope, count in list(scopes.items())[:MOST_SIGNALS]:
             yield wrapped(f"{scope or '(top level)'}: {counted(count, 'signal')}", width, "  ")
         yield Text("  --signals lists them all, and --scope narrows the list.", "dim")
-    yield Text("\nClocks" if survey.clocks else "\nNo signal named like a clock ticks.", "bold")
+    if result.windows:
+        yield Text(f"\nEach sample is a cycle: {result.windows}.", "bold")
+    else:
+        yield Text("\nClocks" if survey.clocks else "\nNo signal named like a clock ticks.", "bold")
     for clock in survey.clocks:
         period = f", period {format_time(clock.period, result.timescale)}" if clock.period else ""
         aliases = f"; also {listed(clock.names[1:], most=2)}" if clock.names[1:] else ""

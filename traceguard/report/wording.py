@@ -10,9 +10,9 @@ _MOST_DIGITS = 16
 
 
 def when(result: TraceResult, cycle: int, time: int) -> str:
-    if result.timescale is None and cycle == time:
-        return f"cycle {cycle}"
-    return f"cycle {cycle} ({format_time(time, result.timescale)})"
+    parts = [] if result.timescale is None and cycle == time else [format_time(time, result.timescale)]
+    parts += result.windows.position(cycle).phrases(cycle) if result.windows else []
+    return f"cycle {cycle} ({', '.join(parts)})" if parts else f"cycle {cycle}"
 
 
 def culprit(violation: Violation) -> str:
