@@ -1,0 +1,148 @@
+"""One machine on one clock: its faulty arcs, its first violation, and whether a race explains them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from traceguard.checks.machines import picture, stepping
+from traceguard.checks.machines.elaboration import BoundMachine
+from traceguard.checks.machines.findings import Divergence, FaultyArc, Kind
+from traceguard.checks.machines.replay import Replay, Replayed
+from traceguard.checks.machines.stepping import NONE, UNEXPECTED
+from traceguard.checks.recorder import Recorder
+from traceguard.checks.results import Moment, Violation
+from traceguard.kernels.numbering import Numbering
+from traceguard.sva.evaluator import Samples, changes_of
+from traceguard.waves.signals import Signal
+from traceguard.waves.values import hexadecimal
+
+RACE_DIVERGENCES = 2
+_MOST_STEPS_SHOWN = 3
+
+
+class MachineMonitor:
+    def __init__(self, bound: BoundMachine, scope: str, reset_lines: Sequence[Signal], context: int) -> None:
+        self._bound = bound
+        self._scope = scope
+        self._reset_lines = reset_lines
+        self._recorder = Recorder(context)
+        self._first: Violation | None = None
+        self.replay = Replay(bound, reset_lines)
+        self.faulty: dict[Divergence, FaultyArc] = {}
+        # From the first fault on, a second replay takes the events after the edge, until it fails too.
+        self._late: Replay | None = None
+        self._steady = {signal.wires for signal in (*bound.observed, *bound.addressing)}
+        self._may_race = [signal for signal in bound.stimuli if signal.wires not in self._steady]
+        self._raced: set[Signal] = set()
+
+    def feed(self, samples: Samples) -> None:
+        if block := self.replay.advance(samples):
+            self._recorder.begin(samples.edges, picture.columns(self._bound, block))
+            if len(block.faults):
+                self._tally(block, samples)
+            self._recorder.end([])
+            self.replay.release()
+        if self._late and not self._late.fault_count:
+            self._replay_late(self._late, samples)
+
+    def end_segment(self) -> None:
+        for replay in filter(None, [self.replay, self._late]):
+            replay.end_segment()
+        self._recorder.forget()
+
+    @property
+    def first_violation(self) -> Violation | None:
+        if not (self._first and self._first.waveform):
+            return None
+        violation = replace(self._first, waveform=picture.MachineWaveform(self._first.waveform, self._bound))
+        is_cured = self._late and self._late.steps and not self._late.fault_count and self._raced
+        if is_cured and self.replay.fault_count >= RACE_DIVERGENCES:
+            violation.blame = "race"
+            violation.race_sign = "every divergence vanishes when the events are read after the edge"
+            violation.cure = " ".join(f"--sample-after {s.path}" for s in self._may_race if s in self._raced)
+        return violation
+
+    def _replay_late(self, late: Replay, samples: Samples) -> None:
+        for signal in self._may_race:
+            if samples.of(signal).differs(samples.edges.sample(samples.changes(signal), after=True)).any():
+                self._raced.add(signal)
+        after = {signal.wires for signal in self._may_race}
+        after |= {wires for wires in self._steady if wires in samples.sampled_after}
+        late.advance(samples._replace(sampled_after=after))
+        late.release()
+
+    def _tally(self, block: Replayed, samples: Samples) -> None:
+        groups = Numbering(stepping.ROW).numbers(block.faults[:, : stepping.ROW])
+        _, firsts, counts = np.unique(groups, return_index=True, return_counts=True)
+        for fault, count in zip(block.faults[firsts].tolist(), counts.tolist(), strict=True):
+            row = fault[stepping.ROW]
+            divergence = self._divergence(fault, samples)
+            alike = divergence._replace(actual=None) if divergence.kind == "illegal" else divergence
+            if alike not in self.faulty:
+                moment = Moment(samples.edges.first_cycle + row, samples.edges.time(row))
+                self.faulty[alike] = FaultyArc(divergence, 0, moment, self._key(block, row))
+            self.faulty[alike].count += count
+            if self._first is None:
+                self._first = self._violation(
+                    self.faulty[alike], fault, samples.edges.first_cycle - block.first_tick
+                )
+                self._late = Replay(self._bound, self._reset_lines, doubts_reset=True)
+
+    def _divergence(self, fault: list[int], samples: Samples) -> Divergence:
+        machine, register = self._bound.table, self._bound.register
+        cause, source, arc, first_event, expected, actual, row, *_ = fault
+        states = dict(enumerate(machine.names))
+        kind = _kind(cause, source, expected, actual)
+        shown = states.get(actual)
+        if kind == "illegal" and register:
+            changes = changes_of(register.expr, samples.changes)
+            after = any(signal.wires in samples.sampled_after for signal in register.expr.signals)
+            shown = register.spell(samples.edges.sample(changes, after), row)
+        event = (arc != NONE and machine.arcs[arc].event) or dict(enumerate(machine.events)).get(first_event)
+        golden_arc = None if arc == NONE else arc
+        return Divergence(
+            kind, states.get(source), event, states.get(expected), shown, golden_arc, not register
+        )
+
+    def _key(self, block: Replayed, row: int) -> str | None:
+        key = self._bound.key
+        return key and f"{key.width}'h{hexadecimal(block.evaluate(key).text(row))}"
+
+    def _violation(self, faulty: FaultyArc, fault: list[int], cycle_of_tick_0: int) -> Violation:
+        machine, start = self._bound.table, faulty.first
+        if fault[stepping.START_TICK] != NONE:
+            start = Moment(cycle_of_tick_0 + fault[stepping.START_TICK], fault[stepping.START_TIME])
+        trail = [(cycle_of_tick_0 + tick, machine.arcs[arc]) for tick, arc in self.replay.first_trail]
+        steps = [f"cycle {cycle}: {arc}" for cycle, arc in trail if cycle < start.cycle][-_MOST_STEPS_SHOWN:]
+        facts = [("key", f"{machine.key.text} is {faulty.key}")] if machine.key else []
+        if faulty.divergence.arc is not None:
+            entry = machine.arcs[faulty.divergence.arc].entry
+            facts.append(("arc", f"{Path(entry.file).name}:{entry.line}"))
+        if not self._bound.register and (outputs := machine.outputs.get(faulty.divergence.expected or "")):
+            facts.append(("expected", outputs.text))
+        facts += [("" if place else "led by", step) for place, step in enumerate(steps)]
+        return Violation(
+            machine.name,
+            self._scope,
+            *faulty.first,
+            *start,
+            "design",
+            str(faulty.divergence),
+            waveform=self._recorder.capture({}, start.cycle, faulty.first.cycle),
+            facts=facts,
+            details=faulty.divergence.as_json() | {"key": faulty.key},
+        )
+
+
+def _kind(cause: int, source: int, expected: int, actual: int) -> Kind:
+    if cause == UNEXPECTED:
+        return "unexpected"
+    if actual == NONE:
+        return "illegal"
+    if source == NONE:
+        return "wrong"
+    return "spurious" if expected == source else "missing" if actual == source else "wrong"
