@@ -1,0 +1,1 @@
+"""Reason about every behaviour of a model, not only those that a trace shows."""
