@@ -8,7 +8,6 @@ from benchmarks.harness import HERE, TRACEGUARD, compare, python, size_of, veril
 from benchmarks.links import model_text, spin_command, spin_states
 
 CYCLES = 10_000_000
-LINKS, WORDS = 5, 3  # 16 states each
 
 
 def replay(folder, lines):
@@ -27,16 +26,16 @@ def replay(folder, lines):
     assert json.loads(timings["replay"].output)["traces"][0]["status"] == "pass"
 
 
-def explore(folder):
+def explore(folder, links, words):
     model = Path(folder, "links.toml")
-    model.write_text(model_text("four_phase", LINKS))
+    model.write_text(model_text("four_phase", links))
     commands = {
-        "traceguard": [TRACEGUARD, "explore", model, "--param", f"WORDS={WORDS}", "--format", "json"],
-        "plain Python": python("plain_search.py", LINKS, WORDS),
-        "SPIN, with compiling": spin_command(folder, LINKS, WORDS),
+        "traceguard": [TRACEGUARD, "explore", model, "--param", f"WORDS={words}", "--format", "json"],
+        "plain Python": python("plain_search.py", links, words),
+        "SPIN, with compiling": spin_command(folder, links, words),
     }
-    states = (5 * WORDS + 1) ** LINKS
-    title = f"Exploring {LINKS} four-phase links: {states:,} states"
+    states = (5 * words + 1) ** links
+    title = f"Exploring four_phase, {links} at once, of {words:,} words: {states:,} states"
     timings = compare(title, commands, "traceguard", slow=("plain Python", "SPIN, with compiling"))
     ours, plain, spin = (timing.output for timing in timings.values())
     assert json.loads(ours)["states"] == int(plain) == spin_states(spin) == states
@@ -46,4 +45,5 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         replay(folder, lines=1)
         replay(folder, lines=4096)
-        explore(folder)
+        explore(folder, links=5, words=3)
+        explore(folder, links=1, words=200_000)

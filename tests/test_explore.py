@@ -7,10 +7,10 @@ import pytest
 from support import changes_vcd
 from vcdvcd import VCDVCD
 
+import traceguard
 from benchmarks import plain_search
 from benchmarks.links import model_text, spin_command, spin_states
 from traceguard.formal import program
-from traceguard.formal.exploration import explore
 
 LOCKS = """
 [wires]
@@ -79,10 +79,13 @@ def test_spin_counts_the_same_states(run, tmp_path, name, macros):
     assert run(model_text(name, 2), "--param", "WORDS=4")[1]["states"] == spin_states(spin)
 
 
-def test_terms_too_large_for_a_table_give_the_same_result(run, both_ways, monkeypatch):
-    model = model_text("four_phase_early_drop", 2)
+@pytest.mark.parametrize(("narrow", "window"), [(0, 4096), (64, 4096), (64, 4), (64, 1)])
+def test_terms_too_large_for_a_table_give_the_same_result(run, both_ways, monkeypatch, narrow, window):
+    model = model_text("four_phase_early_drop", 2).replace("sent0 < WORDS", "sent0 + captured1 < 3")
     tabulated = run(model)
     monkeypatch.setattr(program, "MOST_TABULATED", 2)
+    monkeypatch.setattr(program, "_NARROW", narrow)
+    monkeypatch.setattr(program, "_WINDOW", window)
     assert run(model) == tabulated
 
 
@@ -189,5 +192,5 @@ def test_a_mistake_in_a_model_is_refused(run, model, options, message):
 
 
 def test_python_callers_get_the_same():
-    found = explore("four_phase_early_drop", {"WORDS": 1})
+    found = traceguard.explore("four_phase_early_drop", {"WORDS": 1})
     assert (found.status, [len(each.moves) for each in found.violations()]) == ("fail", [2])

@@ -2,13 +2,14 @@
 
 The expression evaluator works on columns, and a search may have a million levels of one state each. So each
 *term* of a move is evaluated once, for every value of the few variables that it reads. A term that reads too
-many is evaluated for each batch of the frontier instead.
+many is evaluated for each batch of the frontier instead or, while that is narrow, for a *window* of values
+around it, which the search follows until it leaves.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -16,15 +17,16 @@ from numpy.typing import NDArray
 
 from traceguard.formal.model import Move, Promise
 from traceguard.formal.space import Numbers, Space, Variable, bounded
-from traceguard.sva import expr as ex
 from traceguard.sva.evaluator import Evaluator
 from traceguard.sva.expr import Expr
 
-MOST_TABULATED = 1 << 22
+MOST_TABULATED = 1 << 20
 BATCH = 1 << 14
+_WINDOW = 1 << 12  # combinations of values
+_NARROW = 64  # states
 
-# The columns of `variables`, `moves`, `terms` and `inputs`. A range ends where the next one starts.
-WORD, SHIFT, MASK, FIRST_CONTROL, VARIABLE_SIZE = range(5)
+# The columns of `variables`, `moves`, `terms` and `inputs`. A move's terms are three ranges in a row.
+WORD, SHIFT, MASK, FIRST_CONTROL, LOWEST, HIGHEST, VARIABLE_SIZE = range(7)
 TARGET, GUARDS, PROMISES, ASSIGNMENTS, END, MOVE_SIZE = range(6)
 VALUES_AT, ASSIGNS, FIRST_INPUT, LAST_INPUT, TERM_SIZE = range(5)
 VARIABLE, STRIDE, INPUT_SIZE = range(3)
@@ -37,84 +39,138 @@ class Term(NamedTuple):
     assigns: Variable | None = None
 
 
+class _Table(NamedTuple):
+    """The values of the terms that are alike."""
+
+    term: Term
+    reads: list[Variable]
+    uses: list[int]  # places in `Program.terms`
+    values_at: int
+    first_input: int
+
+
 class Program:
     def __init__(self, space: Space) -> None:
         self._space = space
         self.terms: list[Term] = []
-        self._moves = np.array([self._add_move(*item) for item in enumerate(space.model.moves)], np.int64)
-        self._inputs: list[tuple[int, int]] = []
-        self._tables: list[NDArray[np.int32]] = []
-        self._untabulated: list[tuple[int, Term]] = []
-        self._rows: dict[tuple[Expr, Variable | None], list[int]] = {}
-        terms = [self._term_row(term) for term in self.terms]
-        self.values = np.concatenate([np.zeros(0, np.int32), *self._tables])
-        first_controls = np.cumsum([0, *(control.size for control in space.controls)])
-        variables = [
-            (each.word, each.shift, (1 << each.bits) - 1, first_controls[min(place, len(space.controls))])
-            for place, each in enumerate(space.variables)
-        ]
-        sources = [self._control(move, first_controls) for move in space.model.moves]
-        first_moves = np.searchsorted(sources, range(first_controls[-1] + 1))
-        self.tables = [
-            np.array(rows, np.int64) for rows in (variables, first_moves, self._moves, terms, self._inputs)
-        ]
+        moves = np.array([self._add_move(*item) for item in enumerate(space.model.moves)], np.int64)
+        tables, size, inputs = self._lay_out()
+        self._variables, first_moves = _variable_tables(space)
+        self._terms = np.zeros((len(self.terms), TERM_SIZE), np.int64)
+        self._terms[:, ASSIGNS] = [space.variables.index(t.assigns) if t.assigns else 0 for t in self.terms]
+        self._inputs = np.zeros((inputs, INPUT_SIZE), np.int64)
+        self.values = np.zeros(size, np.int32)
+        self.arrays = self._variables, first_moves, moves, self._terms, self._inputs, self.values
+        self._large = [table for table in tables if _combinations(table.reads) > MOST_TABULATED]
+        self._spans = _spans([table.reads for table in self._large])
+        for table in tables:
+            if _combinations(table.reads) <= MOST_TABULATED:
+                self._tabulate(table, {each: range(each.size) for each in table.reads})
 
-    @property
-    def is_tabulated(self) -> bool:
-        return not self._untabulated
+    def prepare(self, frontier: Numbers) -> int:
+        """Make `values` ready for these states. Returns for how many, counting those still to be found."""
+        if not self._large:
+            return BATCH
+        window = self._window(frontier) if len(frontier) <= _NARROW else None
+        for each in self._spans:
+            allowed = window[each] if window else range(each.size)
+            self._variables[self._space.variables.index(each), [LOWEST, HIGHEST]] = allowed[0], allowed[-1]
+        if window:
+            for table in self._large:
+                self._tabulate(table, {each: window[each] for each in table.reads})
+            return BATCH
+        evaluate = self._space.over(frontier[:BATCH])
+        place_in_batch = len(self._space.variables)  # the kernel keeps it after the variables
+        for table in self._large:
+            self._install(table, _values(table.term, evaluate), [(place_in_batch, 1)], 0)
+        return evaluate.rows
 
-    def prepare(self, batch: Numbers) -> None:
-        evaluate = self._space.over(batch)
-        for at, term in self._untabulated:
-            self.values[at : at + len(batch)] = _values(term, evaluate)
-
-    def _control(self, move: Move, first_controls: Numbers) -> int:
-        control = self._space.by_name[move.machine.name]
-        return int(first_controls[self._space.variables.index(control)]) + control.names.index(
-            move.arc.source
-        )
+    def _window(self, frontier: Numbers) -> dict[Variable, range] | None:
+        window = {}
+        for each, span in self._spans.items():
+            values = each.of(frontier)
+            slack = span - 1 - int(values.max() - values.min())
+            if slack < 0:
+                return None
+            lowest = min(max(0, int(values.min()) - slack // 4), each.size - span)  # most counters count up
+            window[each] = range(lowest, lowest + span)
+        return window
 
     def _add_move(self, number: int, move: Move) -> list[int]:
         exprs, by_name = self._space.exprs, self._space.by_name
+        guards = [Term(number, part) for guard in move.guards for part in _conjuncts(exprs[guard])]
+        promises = [Term(number, part, p) for p in move.requires for part in _conjuncts(exprs[p.condition])]
+        sets = [Term(number, exprs[value], None, by_name[name]) for name, value in move.assignments.items()]
         row = [move.machine.names.index(move.arc.target), len(self.terms)]
-        for terms in (
-            [Term(number, part) for guard in move.guards for part in _conjuncts(ex.nonzero(exprs[guard]))],
-            [
-                Term(number, part, promise)
-                for promise in move.requires
-                for part in _conjuncts(exprs[promise.condition])
-            ],
-            [Term(number, exprs[value], assigns=by_name[name]) for name, value in move.assignments.items()],
-        ):
+        for terms in (guards, promises, sets):
             self.terms += terms
             row.append(len(self.terms))
         return row
 
-    def _term_row(self, term: Term) -> list[int]:
-        if (term.expr, term.assigns) not in self._rows:
-            variables, at, first = self._space.variables, sum(map(len, self._tables)), len(self._inputs)
-            reads = self._space.reads(term.expr)
-            strides = {
-                each.name: math.prod(r.size for r in reads[:place]) for place, each in enumerate(reads)
-            }
-            size = math.prod(each.size for each in reads)
-            if size <= MOST_TABULATED:
-                self._inputs += [(variables.index(each), strides[each.name]) for each in reads]
-                self._tables.append(self._tabulate(term, size, strides))
-            else:
-                self._inputs.append((len(variables), 1))  # one past the variables is the place in the batch
-                self._tables.append(np.zeros(BATCH, np.int32))
-                self._untabulated.append((at, term))
-            assigns = variables.index(term.assigns) if term.assigns else 0
-            self._rows[term.expr, term.assigns] = [at, assigns, first, len(self._inputs)]
-        return self._rows[term.expr, term.assigns]
+    def _lay_out(self) -> tuple[list[_Table], int, int]:
+        """The tables, and how many values and inputs they have in all."""
+        tables: dict[tuple[Expr, Variable | None], _Table] = {}
+        size = inputs = 0
+        for place, term in enumerate(self.terms):
+            if (term.expr, term.assigns) not in tables:
+                reads = self._space.reads(term.expr)
+                tables[term.expr, term.assigns] = _Table(term, reads, [], size, inputs)
+                size += _combinations(reads) if _combinations(reads) <= MOST_TABULATED else BATCH
+                inputs += len(reads)
+            tables[term.expr, term.assigns].uses.append(place)
+        return list(tables.values()), size, inputs
 
-    def _tabulate(self, term: Term, size: int, strides: dict[str, int]) -> NDArray[np.int32]:
-        def part(every: Numbers) -> NDArray[np.int32]:
-            evaluate = self._space.evaluator(len(every), lambda each: every // strides[each.name] % each.size)
-            return _values(term, evaluate)
+    def _tabulate(self, table: _Table, ranges: Mapping[Variable, range]) -> None:
+        strides, size = {}, 1
+        for each, values in ranges.items():
+            strides[each], size = size, size * len(values)
 
-        return np.concatenate([part(np.arange(at, min(at + BATCH, size))) for at in range(0, size, BATCH)])
+        def part(places: Numbers) -> NDArray[np.int32]:
+            columns = {v: places // strides[v] % len(values) + values.start for v, values in ranges.items()}
+            return _values(table.term, self._space.evaluator(len(places), columns.__getitem__))
+
+        parts = [part(np.arange(at, min(at + BATCH, size))) for at in range(0, size, BATCH)]
+        inputs = [(self._space.variables.index(each), stride) for each, stride in strides.items()]
+        first = sum(ranges[each].start * strides[each] for each in ranges)
+        self._install(table, np.concatenate(parts), inputs, first)
+
+    def _install(
+        self, table: _Table, values: NDArray[np.int32], inputs: list[tuple[int, int]], first: int
+    ) -> None:
+        """`values` starts with that for inputs which add up to `first`."""
+        self.values[table.values_at : table.values_at + len(values)] = values
+        start, stop = table.first_input, table.first_input + len(inputs)
+        self._inputs[start:stop] = np.reshape(inputs, (-1, INPUT_SIZE))
+        for use in table.uses:
+            self._terms[use, [VALUES_AT, FIRST_INPUT, LAST_INPUT]] = table.values_at - first, start, stop
+
+
+def _combinations(variables: Sequence[Variable]) -> int:
+    return math.prod(each.size for each in variables)
+
+
+def _variable_tables(space: Space) -> tuple[Numbers, Numbers]:
+    """The variables, and the first move from each control state of each machine."""
+    firsts, count = {}, 0
+    for control in space.controls:
+        firsts[control.name], count = count, count + control.size
+    variables = [
+        (each.word, each.shift, (1 << each.bits) - 1, firsts.get(each.name, 0), 0, each.size - 1)
+        for each in space.variables
+    ]
+    sources = [firsts[m.machine.name] + m.machine.names.index(m.arc.source) for m in space.model.moves]
+    return np.array(variables, np.int64), np.searchsorted(sources, range(count + 1))
+
+
+def _spans(groups: Sequence[Sequence[Variable]]) -> dict[Variable, int]:
+    """How many values of each variable a window holds, so that no group has too many combinations."""
+    spans: dict[Variable, int] = {}
+    for group in groups:
+        room = _WINDOW
+        for place, each in enumerate(sorted(group, key=lambda variable: variable.size)):
+            span = min(each.size, int(room ** (1 / (len(group) - place))))
+            spans[each], room = min(span, spans.get(each, span)), room // span
+    return spans
 
 
 def _values(term: Term, evaluate: Evaluator) -> NDArray[np.int32]:

@@ -10,13 +10,14 @@ from numpy.typing import NDArray
 from traceguard.formal.program import (
     ASSIGNMENTS,
     ASSIGNS,
-    BATCH,
     END,
     FIRST_CONTROL,
     FIRST_INPUT,
     GUARDS,
+    HIGHEST,
     INPUT_SIZE,
     LAST_INPUT,
+    LOWEST,
     MASK,
     MOVE_SIZE,
     PROMISES,
@@ -58,19 +59,16 @@ def search(space: Space, program: Program, limit: int) -> Reached:
     scratch = [np.zeros(size, np.int64) for size in (len(space.variables) + 1, room * space.width, 2 * room)]
     head, counts = 0, np.zeros(_FIRST_MOVE + len(space.model.moves), np.int64)
     while head < found.count <= limit:
-        stop = head + min(max(head, 64), BATCH)
-        if not program.is_tabulated:
-            stop = min(stop, found.count)
-            program.prepare(found.rows[head:stop])
-        expect_work((stop - head) * _WORK_PER_MOVE * len(space.controls))
+        first, stop = head, head + min(max(head, 64), program.prepare(found.rows[head:]))
         found.reserve(room)
         if len(notes) < len(found.store):
             known, notes = notes, np.zeros((len(found.store), NOTE_SIZE), np.int32)
             notes[: len(known)] = known
         counts[_FOUND], most = found.count, min(limit, len(found.store) - room)
         store = found.store, found.buckets, len(found.buckets), notes, counts
-        head = _expand(*program.tables, program.values, *shape, *store, *scratch, head, stop, most)
+        head = _expand(*program.arrays, *shape, *store, *scratch, head, stop, most)
         found.count = int(counts[_FOUND])
+        expect_work((head - first) * _WORK_PER_MOVE * len(space.controls))
     states = found.rows[:limit]
     return Reached(states, notes[: len(states)], found.count <= limit, counts[_FIRST_MOVE:].tolist())
 
@@ -101,7 +99,8 @@ def _expand(
     """Try every move from the states from `first` on, while at most `most` are known. Returns the next."""
     head, made = first, 0
     while head < min(stop, counts[_FOUND]) and counts[_FOUND] <= most:
-        _unpack(variables, variable_count, store, head * width, now)
+        if not _unpack(variables, variable_count, store, head * width, now):
+            break
         now[variable_count], trouble = head - first, STUCK
         for machine in range(machine_count):
             control = variables[machine * VARIABLE_SIZE + FIRST_CONTROL] + now[machine]
@@ -125,6 +124,7 @@ def _expand(
         if made >= _GROUP or head == min(stop, counts[_FOUND]):
             _admit(successors, origins, made, width, store, buckets, size, notes, counts)
             made = 0
+    _admit(successors, origins, made, width, store, buckets, size, notes, counts)
     return head
 
 
@@ -154,10 +154,15 @@ def _admit(
 
 
 @inline
-def _unpack(variables: Ints, count: int, store: Ints, state: int, now: Ints) -> None:
+def _unpack(variables: Ints, count: int, store: Ints, state: int, now: Ints) -> bool:
+    """Returns whether the state is inside the program's window."""
+    margins = 0
     for variable in range(count):
         at = variable * VARIABLE_SIZE
-        now[variable] = store[state + variables[at + WORD]] >> variables[at + SHIFT] & variables[at + MASK]
+        value = store[state + variables[at + WORD]] >> variables[at + SHIFT] & variables[at + MASK]
+        margins |= (value - variables[at + LOWEST]) | (variables[at + HIGHEST] - value)
+        now[variable] = value
+    return margins >= 0
 
 
 @inline

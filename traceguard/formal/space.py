@@ -30,7 +30,7 @@ class Variable(NamedTuple):
     kind: str
     size: int  # it takes the values below this
     initial: int
-    names: Sequence[str] = ()  # of a machine's states
+    names: tuple[str, ...] = ()  # of a machine's states
     word: int = 0
     shift: int = 0
 
@@ -57,7 +57,7 @@ class Space:
                 "machine",
                 len(machine.names),
                 machine.names.index(machine.initial),
-                machine.names,
+                tuple(machine.names),
             )
             for machine in model.machines
         ]
