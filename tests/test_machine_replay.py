@@ -176,6 +176,8 @@ def test_each_key_has_its_own_machine(tmp_path, width):
     assert first(result) == (5, "spurious", "DONE", None, "DONE", "RUN")
     assert result["first_violation"]["start_cycle"] == 3
     assert int(result["first_violation"]["key"].partition("h")[2], 16) == top
+    violation = traceguard.check(tmp_path / "trace.vcd", fsm=tmp_path / "job.toml").first_violation
+    assert violation.waveform.rows[2].cells == [".", "RUN", "DONE", ".", "DONE"]
 
 
 def test_edges_that_are_not_valid_address_no_key(tmp_path):
@@ -248,3 +250,14 @@ def test_more_events_than_a_word_has_bits(tmp_path, both_ways):
     arcs = ARCS.replace('"stop"', '"e69"')
     result = replay(tmp_path, columns("1000", st="0111", **{"op/8": [99, 5, 69, 99]}), arcs=arcs, tail=events)
     assert first(result) == (3, "missing", "RUN", "e69", "DONE", "RUN")
+
+
+@pytest.mark.parametrize("size", [32, 1 << 20])
+def test_the_clock_is_the_one_that_the_state_follows(tmp_path, block_size, size):
+    block_size(size)
+    go, stop, st = "0" * 9 + "1001" * 9, "0" * 9 + "0100" * 9, "0" * 9 + "0122" * 8 + "0111"
+    signals = {name: driven(values) for name, values in columns(go, stop, st).items()}
+    clocks = {"tb.aux_clk": clock(32, period=14, delay=1), "tb.core_clk": clock(len(go))}
+    result = replay(tmp_path, changes_vcd(clocks | signals))
+    assert result["machines"][0]["clock"] == "tb.core_clk"
+    assert first(result) == (43, "missing", "RUN", "stop", "DONE", "RUN")

@@ -58,7 +58,8 @@ class MachineMonitor:
     def first_violation(self) -> Violation | None:
         if not (self._first and self._first.waveform):
             return None
-        violation = replace(self._first, waveform=picture.MachineWaveform(self._first.waveform, self._bound))
+        waveform = picture.MachineWaveform(self._first.waveform, self._bound, self._first.cycle)
+        violation = replace(self._first, waveform=waveform)
         is_cured = self._late and self._late.steps and not self._late.fault_count and self._raced
         if is_cured and self.replay.fault_count >= RACE_DIVERGENCES:
             violation.blame = "race"

@@ -40,10 +40,11 @@ def _plain_rows(bound: BoundMachine) -> list[tuple[str, ex.Expr]]:
 
 
 class MachineWaveform(Waveform):
-    def __init__(self, recorded: Waveform, bound: BoundMachine) -> None:
+    def __init__(self, recorded: Waveform, bound: BoundMachine, failing: int) -> None:
         labels = {_TRUTHS + 1 + place: label for place, (label, _) in enumerate(_plain_rows(bound))}
         super().__init__({_IN_RESET: "in reset"} | labels, recorded.excerpt, recorded.last_cycle)
         self._bound = bound
+        self._failing = failing
 
     @property
     def rows(self) -> list[Row]:
@@ -62,7 +63,15 @@ class MachineWaveform(Waveform):
             named.append(
                 Row("actual", [states.get(state, "?") for state in self._numbers(_SEEN)], is_text=True)
             )
+        if self._bound.key:
+            named = [self._of_own_key(row, keys=plain[0].cells) for row in named]
         return [in_reset, *named, *plain]
+
+    def _of_own_key(self, row: Row, keys: list[str]) -> Row:
+        own = keys[self.cycles.index(self._failing)]
+        return row._replace(
+            cells=[cell if key == own else "." for cell, key in zip(row.cells, keys, strict=True)]
+        )
 
     def _numbers(self, column: int) -> list[int]:
         values = self.excerpt.columns[column]
