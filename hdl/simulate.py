@@ -11,6 +11,7 @@ SAMPLES = HDL.parent / "sample_traces"
 SENDER = ["sender_tb.v", "counting_sender.v", "hold_monitor.v"]
 REQ_ACK = ["req_ack_tb.v", "req_ack_pair.v", "hold_monitor.v"]
 CROSSING = ["crossing_tb.v", "crossing.v"]
+CHI_LINE = ["chi_line_tb.v", "chi_line.v"]
 
 # The sources and the testbench's parameters of each sample trace.
 DESIGNS: dict[str, tuple[list[str], dict[str, int]]] = {
@@ -22,6 +23,9 @@ DESIGNS: dict[str, tuple[list[str], dict[str, int]]] = {
     "req_ack_gives_up": (REQ_ACK, {"BUG": 1}),
     "crossing_correct": (CROSSING, {}),
     "crossing_loses_words": (CROSSING, {"BUG": 1}),
+    "chi_line_correct": (CHI_LINE, {}),
+    "chi_line_missing_arc": (CHI_LINE, {"BUG": 1}),
+    "chi_line_wrong_arc": (CHI_LINE, {"BUG": 2}),
 }
 
 

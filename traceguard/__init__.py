@@ -7,12 +7,19 @@ from traceguard.errors import TraceguardError
 
 if TYPE_CHECKING:
     from traceguard.api import Report, check
+    from traceguard.formal.exploration import explore
     from traceguard.waves.trace import Trace, load
 
-__all__ = ["Report", "Trace", "TraceguardError", "check", "load"]
+__all__ = ["Report", "Trace", "TraceguardError", "check", "explore", "load"]
 
 # Imported on first use, so that `traceguard --help` does not wait for NumPy.
-_HOMES = {"Report": "api", "check": "api", "Trace": "waves.trace", "load": "waves.trace"}
+_HOMES = {
+    "Report": "api",
+    "check": "api",
+    "Trace": "waves.trace",
+    "load": "waves.trace",
+    "explore": "formal.exploration",
+}
 
 
 def __getattr__(name: str) -> Any:

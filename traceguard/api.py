@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Checkable: TypeAlias = "str | os.PathLike[str] | Trace | pd.DataFrame"
 
-_LISTS = ("rules", "interfaces", "sample_after")
+_LISTS = ("rules", "fsm", "interfaces", "sample_after")
 
 
 class Report:

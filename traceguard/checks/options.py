@@ -14,6 +14,7 @@ class Options(NamedTuple):
     """One field for each option of `traceguard check`; docs/checking.md explains them."""
 
     rules: Sequence[str | os.PathLike[str]] = ()
+    fsm: Sequence[str | os.PathLike[str]] = ()
     scope: str | None = None
     interfaces: Sequence[str] = ()
     bind: Mapping[str, str] = {}

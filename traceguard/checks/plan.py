@@ -35,7 +35,8 @@ def make_plan(source: Source, options: Options) -> Plan:
         raise TraceguardError(f"--context takes a number of cycles from 0 to {MAX_CONTEXT}.")
     hierarchy = source.hierarchy
     scope = hierarchy.find_scope(options.scope)
-    rules = list(dict.fromkeys(map(find_rules, options.rules or built_in_names())))
+    names = options.rules or (() if options.fsm else built_in_names())
+    rules = list(dict.fromkeys(map(find_rules, names)))
     packs = [found for found in rules if isinstance(found, Pack)]
     _refuse_idle_options(packs, options)
     clock = find_clock(source, options.clock, scope) if options.clock else None
@@ -49,6 +50,10 @@ def make_plan(source: Source, options: Options) -> Plan:
     checkers += [
         RuleFile(path, source, scope, clock, options.context) for path in rules if isinstance(path, Path)
     ]
+    for name in dict.fromkeys(options.fsm):
+        from traceguard.checks.machines.checker import GoldenMachine
+
+        checkers.append(GoldenMachine(name, source, scope, timing, options.context))
     return Plan([*checkers, CaptureReview(source, checkers)], after)
 
 
@@ -103,7 +108,7 @@ def _refuse_idle_options(packs: Sequence[Pack], options: Options) -> None:
     for option, given in (
         ("--bind", options.bind),
         ("--interface", options.interfaces),
-        ("--reset", options.reset),
+        ("--reset", options.reset and not options.fsm),
     ):
         if given and not packs:
             raise TraceguardError(f"{option} applies to packs. A file of assertions names its own signals.")

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from traceguard.checks.recorder import Waveform
 from traceguard.sva.tree import Place
 from traceguard.waves.source import Timescale
 from traceguard.waves.windows import Windows
+
+if TYPE_CHECKING:
+    from traceguard.checks.machines.findings import MachineResult
 
 Status = Literal["pass", "fail", "warn", "vacuous", "unfinished"]
 SEVERITY: tuple[Status, ...] = ("fail", "unfinished", "warn", "pass", "vacuous")
@@ -41,6 +44,7 @@ class Violation:
     stalled_since: Moment | None = None
     is_environments_fault: bool = False
     cure: str | None = None  # for a race
+    race_sign: str | None = None  # what points to it, if not a ready that rose
     waveform: Waveform | None = None
     # What only one kind of check has to say: labelled lines for people, and fields for the JSON.
     facts: list[tuple[str, str]] = field(default_factory=list)
@@ -96,6 +100,7 @@ class TraceResult:
     timescale: Timescale | None = None
     interfaces: list[Interface] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
+    machines: list[MachineResult] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # worth knowing, though nothing is wrong
     details: dict[str, Any] = field(default_factory=dict)  # JSON fields that only one kind of check has

@@ -16,6 +16,8 @@ from traceguard.errors import TraceguardError, did_you_mean, listed
 
 COMMANDS = {
     "check": "Check traces, and show the first violation in each.",
+    "draw": "Draw a state machine, with the arcs that traces broke or never took.",
+    "explore": "Try every interleaving of a model's machines.",
     "list": "Show a trace's signals, clocks and interfaces.",
     "export": "Write some signals, or a range of time, as CSV or VCD.",
     "rules": "Show the built-in packs and their rules.",

@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="PACK|FILE",
         help="a built-in pack or your own file (default: all packs)",
     )
+    add("--fsm", action="append", metavar="MACHINE|FILE", help="a golden state machine to replay")
     add(
         "--param",
         action="append",

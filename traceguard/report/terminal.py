@@ -8,6 +8,7 @@ from rich.text import Text
 from traceguard.checks.results import TraceResult
 from traceguard.report import summary
 from traceguard.report.layout import Layout
+from traceguard.report.machines import machine_lines
 from traceguard.report.violation import violation_lines
 
 
@@ -17,6 +18,7 @@ def show(result: TraceResult, console: Console, verbose: bool = False) -> None:
         violation_lines(first, result, layout) if first else (),
         summary.failure_lines(result, layout),
         summary.interface_lines(result, layout),
+        machine_lines(result, layout),
         summary.note_lines(result, layout),
         [summary.verdict_line(result, layout)],
     ]

@@ -58,9 +58,12 @@ def telling_readings(violation: Violation) -> list[Reading]:
 
 
 def race_advice(violation: Violation) -> str:
+    sign = violation.race_sign or (
+        "every failure follows an edge in whose own timestamp the receiver turned ready, "
+        "and the design may have seen that"
+    )
     return (
-        "Suspect a race in the testbench: every failure follows an edge in whose own timestamp the receiver "
-        "turned ready, and the design may have seen that. If so, drive inputs with <=, or check with "
+        f"Suspect a race in the testbench: {sign}. If so, drive inputs with <=, or check with "
         f"{violation.cure}"
     )
 
