@@ -62,7 +62,7 @@ def test_a_gap_in_the_dump_stays_a_gap(tmp_path, cli):
 @pytest.mark.parametrize(
     ("arguments", "problem"),
     [
-        (["-o", "link.vcd"], "is the trace itself"),
+        (["-o", "link.vcd"], "is an input"),
         (["-o", "out.txt"], "neither .csv nor .vcd"),
         (["-o", "no/out.csv"], "a folder that exists"),
         (["-o", "out.csv", "q*"], "No signal matches 'q*'"),

@@ -13,6 +13,7 @@ ORDER = [
     "binding",
     "checks",
     "formal",
+    "regression",
     "report",
     "api",
     "__init__",

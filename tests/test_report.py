@@ -22,8 +22,8 @@ FAIL valid_hold: valid was withdrawn before ready accepted the word
   values     out_valid went from 1 to 0
 
   cycle      26  27  28  29  30
-  out_valid ▁▁▁▁╱▔▔▔╲▁▁▁╱▔▔▔▔▔▔▔
-  out_ready ▔▔▔▔╲▁▁▁╱▔▔▔▔▔▔▔▔▔▔▔
+  out_valid ▁▁▁▁▅▅▅▅▁▁▁▁▅▅▅▅▅▅▅▅
+  out_ready ▅▅▅▅▁▁▁▁▅▅▅▅▅▅▅▅▅▅▅▅
   out_data  ═0f═════════════╳10═
                      ▲
 

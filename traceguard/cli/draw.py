@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from traceguard.cli.files import refuse_overwriting
-from traceguard.cli.output import ProgressBars, results
+from traceguard.cli.files import check_output, output_file
+from traceguard.cli.output import ProgressBars
 from traceguard.errors import TraceguardError
 
 if TYPE_CHECKING:
@@ -38,19 +38,16 @@ def run(arguments: Namespace) -> int:
     from traceguard.report import diagram
 
     document = read_document(arguments.machine)
-    refuse_overwriting(arguments.output, [document.file, *arguments.traces])
+    inputs = [document.file, *arguments.traces]
+    check_output(arguments.output, inputs)
     if "machines" in document.value and not arguments.traces:
         diagrams = [diagram.diagram_of(machine) for machine in parse_model(document).machines]
     else:
         diagrams = [diagram.diagram_of(parse_machine(document), _replayed(arguments))]
     suffix = Path(arguments.output or "").suffix.lower()
     is_dot = arguments.format == "dot" if arguments.format else suffix in (".dot", ".gv")
-    text = diagram.dot(diagrams) if is_dot else diagram.mermaid(diagrams)
-    if arguments.output:
-        Path(arguments.output).write_text(text, encoding="utf-8")
-    else:
-        with results():
-            print(text, end="")
+    with output_file(arguments.output, inputs) as file:
+        file.write(diagram.dot(diagrams) if is_dot else diagram.mermaid(diagrams))
     return 0
 
 

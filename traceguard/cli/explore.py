@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 
 from traceguard.cli.check import assignments
-from traceguard.cli.files import refuse_overwriting
+from traceguard.cli.files import check_output, output_file
 from traceguard.cli.output import add_format, console, print_json, results
 from traceguard.errors import TraceguardError
 
@@ -41,7 +41,8 @@ def run(arguments: Namespace) -> int:
         raise TraceguardError(
             "--scope and --bind find the model's signals in a trace. Give one with --trace."
         )
-    refuse_overwriting(arguments.vcd, [str(find_document(arguments.model)), *arguments.traces])
+    inputs = [find_document(arguments.model), *arguments.traces]
+    check_output(arguments.vcd, inputs)
     limit = DEFAULT_MAX_STATES if arguments.max_states is None else arguments.max_states
     found = explore(arguments.model, assignments("--param", arguments.params), limit)
     visits = None
@@ -54,7 +55,7 @@ def run(arguments: Namespace) -> int:
     if arguments.vcd and found.violation_count:
         from traceguard.report.counterexample import write_vcd
 
-        with open(arguments.vcd, "w", encoding="utf-8") as file:
+        with output_file(arguments.vcd, inputs) as file:
             write_vcd(next(found.violations()), found.space, file)
     elif arguments.vcd:
         print(f"There is no counterexample, so {arguments.vcd} was not written.", file=sys.stderr)

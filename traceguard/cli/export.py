@@ -1,14 +1,11 @@
 """`traceguard export`"""
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import TextIO
 
-from traceguard.cli.output import ProgressBars, results
+from traceguard.cli.files import output_file
+from traceguard.cli.output import ProgressBars
 from traceguard.errors import TraceguardError, printable
 
 FORMATS = ("csv", "vcd")
@@ -36,7 +33,7 @@ def run(arguments: Namespace) -> int:
     source = open_source(arguments.trace).for_clock(arguments.clock)
     scope = source.hierarchy.find_scope(arguments.scope)
     signals = export.choose_signals(source.hierarchy, arguments.signals, scope)
-    with ProgressBars() as progress, _output(arguments.output, arguments.trace) as file:
+    with ProgressBars() as progress, output_file(arguments.output, [arguments.trace]) as file:
         excerpt = export.Excerpt(
             source, signals, arguments.start, arguments.end, progress and progress(source.name)
         )
@@ -47,27 +44,3 @@ def run(arguments: Namespace) -> int:
     if source.cut_short:
         print(printable(f"warning: {source.name} is cut short: {source.cut_short}."), file=sys.stderr)
     return 0
-
-
-@contextmanager
-def _output(name: str | None, trace: str) -> Iterator[TextIO]:
-    """A file appears only when it is whole."""
-    if name is None:
-        with results():
-            yield sys.stdout
-        return
-    path = Path(name).resolve()
-    if path.exists() and os.path.samestat(path.stat(), os.fstat(0) if trace == "-" else os.stat(trace)):
-        raise TraceguardError(f"{name} is the trace itself. Choose another name for the output.")
-    if not path.parent.is_dir() or path.is_dir():
-        raise TraceguardError(f"Cannot write {name}: give the name of a file, in a folder that exists.")
-    is_device = path.exists() and not path.is_file()
-    draft = path if is_device else path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        with draft.open("w", encoding="utf-8", newline="") as file:
-            yield file
-        if not is_device:
-            draft.replace(path)
-    finally:
-        if not is_device:
-            draft.unlink(missing_ok=True)

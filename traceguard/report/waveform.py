@@ -28,7 +28,8 @@ class Pen(NamedTuple):
     pointer: str
 
 
-UNICODE_PEN = Pen("▔", "▁", "╱", "╲", "╳", "═", "┊", "▲")
+# A high level is filled in: drawn as a line, it would run into the low level of the row above.
+UNICODE_PEN = Pen("▅", "▁", "▅", "▁", "╳", "═", "┊", "▲")
 ASCII_PEN = Pen("-", "_", "/", "\\", "|", "=", ":", "^")
 
 
