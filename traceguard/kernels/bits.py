@@ -55,5 +55,10 @@ def shift_right(word: int, count: int) -> int:
     return _signed((word & _WORD) >> count)
 
 
+def low_bits(word: int, count: int) -> int:
+    """For a count from 0 to 64."""
+    return _signed(word & ((1 << count) - 1))
+
+
 def multiply(left: int, right: int) -> int:
     return _signed(left * right)

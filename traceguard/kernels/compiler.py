@@ -69,6 +69,19 @@ def _bytes_between(builder: Any, text: Any, start: Any, low: Any, high: Any) -> 
     return builder.bitcast(inside, _WORD)
 
 
+def _low_bits(builder: Any, word: Any, count: Any) -> Any:
+    if "+bmi2" in llvm.get_host_cpu_features().flatten():
+        zero_high = builder.module.declare_intrinsic(
+            "llvm.x86.bmi.bzhi.64", fnty=ir.FunctionType(_WORD, [_WORD] * 2)
+        )
+        return builder.call(zero_high, [word, count])
+    wide = ir.IntType(128)
+    return builder.and_(
+        word, builder.trunc(builder.not_(builder.shl(wide(-1), builder.zext(count, wide))), _WORD)
+    )
+
+
+_instruction(bits.low_bits, _low_bits)
 _instruction(bits.bytes_between, _bytes_between)
 _instruction(bits.load_word, lambda builder, text, start: _load(builder, text, start, _WORD))
 _instruction(bits.count_ones, lambda builder, word: builder.ctpop(word))

@@ -7,24 +7,25 @@ from collections.abc import Sequence
 import numpy as np
 
 from traceguard.kernels import Bytes, Ints, inline, kernel
-from traceguard.kernels.bits import load_word, multiply, shift_left, shift_right
+from traceguard.kernels.bits import load_word, low_bits, multiply, shift_right
 
 UNWANTED, UNDECLARED = -1, -2
+AS_CODE, AS_CHANGE = 1, 2  # a token is an unwanted id code, or a digit and such a code
 
 # A row of the exact table. An empty row has length 0.
 _KEY, _LENGTH, _SLOT, _SPELLING, _ROW = range(5)
 _SPREAD = -0x61C8864680B583EB  # 2**64 over the golden ratio
-_NO_KEY = 0x2020202020202020  # no token holds a space
+_0, _1, _X, _Z = b"01xz"
 
 
 class CodeTables:
     """A wanted wire has a *slot*: its place among the wanted ones.
 
-    `skippable` holds unwanted codes, one per bucket, so that most changes are dropped without a branch.
+    `skippable` holds unwanted tokens, one per bucket, so that most changes are dropped without a branch.
     Whatever it does not hold is looked up in `exact`.
     """
 
-    def __init__(self, codes: Sequence[bytes], wanted: Sequence[int]) -> None:
+    def __init__(self, codes: Sequence[bytes], widths: Sequence[int], wanted: Sequence[int]) -> None:
         slots = np.full(len(codes), UNWANTED, np.int64)
         slots[np.array(wanted, np.int64)] = np.arange(len(wanted))
         ends = np.cumsum([len(code) for code in codes], dtype=np.int64)
@@ -32,21 +33,32 @@ class CodeTables:
         self.exact_bits = len(codes).bit_length() + (3 if len(codes) < 1 << 14 else 1)
         self.skippable_bits = self.exact_bits + 2
         self.exact = np.zeros(_ROW << self.exact_bits, np.int64)
-        self.skippable = np.full(1 << self.skippable_bits, _NO_KEY, np.int64)
+        self.skippable = np.zeros(1 << self.skippable_bits, np.int64)
         tables = self.exact, self.exact_bits, self.skippable, self.skippable_bits
-        _index_codes(self.spellings, ends, slots, len(codes), *tables)
+        _index_codes(self.spellings, ends, slots, np.array(widths, np.int64), len(codes), *tables)
 
 
 @inline
 def key_of(text: Bytes, start: int, length: int) -> int:
-    """The first eight bytes of a code that is not empty."""
-    spare = (64 - 8 * min(length, 8)) & 63
-    return shift_right(shift_left(load_word(text, start), spare), spare)
+    """A token's first eight bytes."""
+    return low_bits(load_word(text, start), 8 * min(length, 8))
 
 
 @inline
 def bucket_of(key: int, bits: int) -> int:
     return shift_right(multiply(key, _SPREAD), 64 - bits)
+
+
+@inline
+def skippable_as(key: int, skippable: Ints, bits: int) -> int:
+    """AS_CODE, AS_CHANGE or 0. An entry is a key of up to seven bytes, with its use as the eighth."""
+    use = skippable[bucket_of(key, bits)] ^ key
+    return (use == AS_CODE << 56) * AS_CODE + (use == AS_CHANGE << 56) * AS_CHANGE  # without a branch
+
+
+@inline
+def _allow_skipping(key: int, use: int, skippable: Ints, bits: int) -> None:
+    skippable[bucket_of(key, bits)] = key | use << 56
 
 
 @inline
@@ -79,6 +91,7 @@ def _index_codes(
     spellings: Bytes,
     ends: Ints,
     slots: Ints,
+    widths: Ints,
     count: int,
     exact: Ints,
     exact_bits: int,
@@ -96,7 +109,10 @@ def _index_codes(
                 exact[row + _LENGTH] = length
                 exact[row + _SLOT] = slots[wire]
                 exact[row + _SPELLING] = start
-                if not wanted and length < 8:  # a longer code is not told apart by its key
-                    skippable[bucket_of(key, skippable_bits)] = key
+                if not wanted and length < 8:
+                    _allow_skipping(key, AS_CODE, skippable, skippable_bits)
+                if not wanted and length < 7 and widths[wire] == 1:
+                    for digit in (_Z, _X, _0, _1):
+                        _allow_skipping(key << 8 | digit, AS_CHANGE, skippable, skippable_bits)
             start = ends[wire]
     return count

@@ -29,7 +29,7 @@ def _lowest(count: int) -> int:
 
 
 @inline
-def _letters(text: Bytes, start: int, first: int, last: int) -> int:
+def letters(text: Bytes, start: int, first: int, last: int) -> int:
     lower = bytes_between(text, start, first, last)
     return lower | bytes_between(text, start, first - _LOWER_CASE, last - _LOWER_CASE)
 
@@ -42,11 +42,16 @@ def _planes(text: Bytes, end: int, digits: int) -> tuple[int, int, int]:
     other = reverse_bits(~bytes_between(text, start, _0, _1)) & present
     if not other:
         return reverse_bits(ones) & present, 0, 0
-    floating, weak_ones = _letters(text, start, _Z, _Z), _letters(text, start, _H, _H)
-    unknown = floating | _letters(text, start, _W, _X) | _letters(text, start, _U, _U)
+    floating, weak_ones = letters(text, start, _Z, _Z), letters(text, start, _H, _H)
+    unknown = floating | letters(text, start, _W, _X) | letters(text, start, _U, _U)
     unknown |= bytes_between(text, start, _DASH, _DASH)
-    bad = other & ~reverse_bits(unknown | weak_ones | _letters(text, start, _L, _L))
+    bad = other & ~reverse_bits(unknown | weak_ones | letters(text, start, _L, _L))
     return reverse_bits(ones | weak_ones | floating) & present, reverse_bits(unknown) & present, bad
+
+
+@inline
+def is_digit(text: Bytes, at: int) -> bool:
+    return not _planes(text, at + 1, 1)[2]
 
 
 @inline

@@ -29,7 +29,6 @@ _PROBLEMS = {
 }
 _TOKEN = re.compile(rb"[^\x01-\x20]{0,40}")
 _SEPARATOR = re.compile(rb"[\x01-\x20]")
-_KINDS = np.frombuffer(scanner.TOKEN_KINDS, np.uint8)
 
 
 class Readable(Protocol):
@@ -74,13 +73,14 @@ class _Scratch(threading.local):
             self.text = bytearray(2 * size + 2 * MARGIN)
             self.bytes = np.frombuffer(self.text, np.uint8)
             self.marks, self.kept = np.empty((2, len(self.text)), np.int32)
+            self.firsts, self.uses = np.empty((2, len(self.text)), np.uint8)
 
 
 class PieceScanner:
     """Scans for some wires. Any number of threads may use it at once."""
 
     def __init__(self, header: Header, wanted: Sequence[int]) -> None:
-        self._tables = CodeTables(header.codes, wanted)
+        self._tables = CodeTables(header.codes, [wire.width for wire in header.wires], wanted)
         declared = [header.wires[wire] for wire in wanted]
         self._widths = np.array(
             [-wire.width if wire.kind in ("real", "string") else wire.width for wire in declared], np.int64
@@ -137,9 +137,9 @@ class PieceScanner:
         while True:
             had_time = state[scanner.FIRST_TIME] >= 0
             outcome = scanner.scan(
-                scratch.bytes, start, stop, _KINDS,
+                scratch.bytes, start, stop,
                 tables.skippable, tables.skippable_bits, tables.exact, tables.exact_bits, tables.spellings,
-                self._widths, scratch.marks, scratch.kept,
+                self._widths, scratch.marks, scratch.firsts, scratch.uses, scratch.kept,
                 scratch.events, len(scratch.events) - self._largest_event, piece.counts, state,
             )  # fmt: skip
             if not had_time and state[scanner.FIRST_TIME] >= 0:

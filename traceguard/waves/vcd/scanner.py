@@ -1,18 +1,20 @@
 """The kernel that turns the text of a VCD body into events.
 
-It runs three short loops, so that the first two need no unpredictable branch: find the separators,
-drop the changes that nobody wants, and decode the rest.
+It runs four short loops, so that only the last needs unpredictable branches: find the separators, classify
+the tokens, drop the changes that nobody wants, and decode the rest.
 """
 
 from __future__ import annotations
 
 from traceguard.kernels import Bytes, Indexes, Ints, inline, kernel
 from traceguard.kernels.bits import bytes_between, clear_lowest, count_ones, trailing_zeros
-from traceguard.waves.vcd.codes import UNDECLARED, bucket_of, key_of, slot_of
+from traceguard.waves.vcd.codes import AS_CHANGE, AS_CODE, UNDECLARED, key_of, skippable_as, slot_of
 from traceguard.waves.vcd.events import (
     BAD_DIGIT,
     RESUME,
     TIME,
+    is_digit,
+    letters,
     write_bits,
     write_narrow,
     write_text,
@@ -20,12 +22,7 @@ from traceguard.waves.vcd.events import (
 
 MARGIN = 128  # readable bytes that the text needs on both sides
 
-# What a token's first byte says, as bits.
-_BLANK, _SCALAR, _VALUE = 1, 2, 4
-TOKEN_KINDS = bytes(
-    _BLANK * (0 < byte <= 32) | _SCALAR * (byte in b"01xzuwhl-XZUWHL") | _VALUE * (byte in b"brsBRS")
-    for byte in range(256)
-)
+_GROUP = 60  # tokens in one mask, with room above them for a carry
 
 # The entries of `state`. Places are indexes into the text; times are -1 until there is one.
 STOPPED_AT, FAULT_AT, LINES, WRITTEN, FIRST_TIME, FIRST_TIME_AT, LAST_TIME, LAST_TIME_EVENT, TIMES = range(9)
@@ -34,7 +31,7 @@ RESUMES, STATE_SIZE = 9, 10
 # The outcomes of a scan.
 DONE, FULL, BAD_TOKEN, BAD_TIME, BACKWARDS, BAD_CODE, BAD_VALUE, WIDE_VALUE, BAD_KEYWORD = range(9)
 
-_NEWLINE, _SPACE, _HASH, _DOLLAR, _POINT, _0, _1, _9, _B = b"\n #$.019b"
+_NEWLINE, _SPACE, _HASH, _DOLLAR, _POINT, _0, _1, _9, _B, _R, _S = b"\n #$.019brs"
 _END, _DUMPON, _DUMPOFF, _DUMPALL, _DUMPVARS, _VAR, _SCOPE = (
     int.from_bytes(word, "little")
     for word in (b"end", b"dumpon", b"dumpoff", b"dumpall", b"dumpvars", b"var", b"scope")
@@ -64,27 +61,47 @@ def _find_separators(text: Bytes, start: int, stop: int, marks: Indexes, state: 
 
 
 @inline
-def _keep_wanted(
-    text: Bytes, marks: Indexes, count: int, kinds: Bytes, skippable: Ints, bits: int, kept: Indexes
-) -> tuple[int, int]:
-    """List the tokens that need a look, as `2 * token + is_code`. Also tell if a value lacks its code.
-
-    A word in a comment may be taken for a value here, but that confusion ends at the comment's `$end`.
-    """
-    size = is_code = 0
+def _classify(
+    text: Bytes, marks: Indexes, count: int, skippable: Ints, bits: int, firsts: Bytes, uses: Bytes
+) -> None:
+    """Note each token's first byte, and what it would be if it could be skipped."""
     start = marks[0] + 1
     for token in range(1, count):
         end = marks[token]
-        kind = kinds[text[start]] & 7
-        blank, scalar, value = kind & 1, (kind >> 1) & 1, (kind >> 2) & ~is_code
-        code = start + 1 - is_code
-        key = key_of(text, code, end - code)
-        unwanted = (skippable[bucket_of(key, bits)] == key) & (end > code) & (scalar | is_code)
-        kept[size] = 2 * token + is_code
-        size += 1 - (blank | value | unwanted)
-        is_code = value | (is_code & blank)
+        firsts[token] = text[start]
+        uses[token] = skippable_as(key_of(text, start, end - start), skippable, bits)
         start = end + 1
-    return size, is_code
+
+
+@inline
+def _keep_wanted(count: int, firsts: Bytes, uses: Bytes, kept: Indexes) -> tuple[int, int]:
+    """List the tokens that need a look, as `2 * token + is_code`. Also tell if a value lacks its code.
+
+    Each mask has a bit per token. A word in a comment may be taken for a value here, but that confusion
+    ends at the comment's `$end`.
+    """
+    size = carry = 0
+    for base in range(1, count, _GROUP):
+        length = min(_GROUP, count - base)
+        present = (1 << length) - 1
+        blank = bytes_between(firsts, base, 1, _SPACE) & present
+        like_values = (letters(firsts, base, _B, _B) | letters(firsts, base, _R, _S)) & present
+        # A code is the next token after a value, and may itself start like a value. Addition carries a bit
+        # over blanks, and each round settles one more token of a run that all look like values.
+        codes, settled = carry, -1
+        while codes != settled:
+            settled = codes
+            codes = (((like_values & ~codes) << 1 | carry) + blank) & ~blank
+        carry = codes >> length
+        unwanted = codes & bytes_between(uses, base, AS_CODE, AS_CODE)
+        unwanted |= ~codes & (like_values | bytes_between(uses, base, AS_CHANGE, AS_CHANGE))
+        wanted = present & ~(blank | unwanted)
+        while wanted:
+            place = trailing_zeros(wanted)
+            kept[size] = 2 * (base + place) + (codes >> place & 1)
+            size += 1
+            wanted = clear_lowest(wanted)
+    return size, carry
 
 
 @inline
@@ -130,7 +147,6 @@ def scan(
     text: Bytes,
     first: int,
     stop: int,
-    kinds: Bytes,
     skippable: Ints,
     skippable_bits: int,
     exact: Ints,
@@ -138,6 +154,8 @@ def scan(
     spellings: Bytes,
     widths: Ints,
     marks: Indexes,
+    firsts: Bytes,
+    uses: Bytes,
     kept: Indexes,
     events: Ints,
     capacity: int,
@@ -149,7 +167,8 @@ def scan(
     `events` has room for the largest event past its `capacity`.
     """
     count = _find_separators(text, first, stop, marks, state)
-    size, lacks_code = _keep_wanted(text, marks, count, kinds, skippable, skippable_bits, kept)
+    _classify(text, marks, count, skippable, skippable_bits, firsts, uses)
+    size, lacks_code = _keep_wanted(count, firsts, uses, kept)
     statement = marks[_token_before(marks, count) - 1] + 1 if lacks_code else marks[count - 1] + 1
     rest, start = statement, first
     at, now, comment_end, outcome = state[WRITTEN], state[LAST_TIME], 0, DONE
@@ -166,7 +185,7 @@ def scan(
             value, value_end, code = statement + 1, marks[before], start
         if at >= capacity:
             outcome = FULL
-        elif is_code or kinds[lead] == _SCALAR:
+        elif is_code or (lead | 1) == _1 or is_digit(text, start):
             slot = slot_of(text, code, end - code, exact, exact_bits, spellings) if end > code else UNDECLARED
             if slot == UNDECLARED:
                 outcome = BAD_CODE
