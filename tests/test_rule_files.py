@@ -15,11 +15,12 @@ def check(tmp_path):
     return with_rules
 
 
-def test_a_violation_has_its_start_and_message(check):
+def test_a_violation_has_its_start_and_message(check, tmp_path):
     result = check('follow: assert property (@(posedge clk) a |=> b) else $error("b is late");')
     assert result["first_violation"] | {"stalled_since": None} == {
         "rule": "follow", "interface": "tb", "cycle": 5, "time": 55, "start_cycle": 4, "start_time": 45,
         "blame": "design", "message": "b is late: b is 0", "environment": False, "stalled_since": None,
+        "terms": [{"file": str(tmp_path / "my.sv"), "line": 1, "text": "b"}],
     }  # fmt: skip
     assert (result["checks"][0]["triggered"], result["checks"][0]["failures"]) == (3, 1)
 
@@ -46,7 +47,7 @@ def test_a_bare_name_in_two_instances_is_not_guessed(check):
         ("\nassert property (@(posedge clk) a |-> );", "my.sv:2:39: expected expression"),
         ("// nothing yet", "has no assertion"),
         ("assert property (a);", "has no clock"),
-        ("logic r; always @(posedge clk) r <= a; assert property (@(posedge clk) r);", "my.sv:1:"),
+        ("logic r; always @(posedge clk) r <= !r; assert property (@(posedge clk) r);", "my.sv:1:"),
         ("assert property (@(posedge clk) a |-> $urandom > 0);", "is not supported"),
         ("assert property (@(posedge clk) (a ##1 b)[*50000]);", "is too large"),
     ],

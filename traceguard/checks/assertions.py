@@ -5,38 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from traceguard.binding.candidate import Probe
+from traceguard.checks.explanation import Explanation, message
 from traceguard.checks.recorder import Recorder
 from traceguard.checks.results import Check, Moment, Reading, Violation
-from traceguard.sva.attempts import Attempts, Disabling, Failures
-from traceguard.sva.circuit import Leaf, compile_property
-from traceguard.sva.evaluator import Evaluator, Samples, changes_of
-from traceguard.sva.expr import Expr
-from traceguard.sva.tree import Assertion, Temporal
-from traceguard.waves.logic import Mask
-
-
-class _Property:
-    """A property on the signals that its ports are bound to."""
-
-    def __init__(self, body: Temporal, ports: Mapping[str, Expr]) -> None:
-        self.circuit = compile_property(body)
-        self.leaves = [Leaf(leaf.term.bind(ports), leaf.negated) for leaf in self.circuit.leaves]
-        self.attempts = Attempts(self.circuit)
-        self._looking_back = [
-            (row, leaf.term) for row, leaf in enumerate(self.leaves) if leaf.term.looks_back
-        ]
-
-    def truths(self, evaluate: Evaluator) -> Mask:
-        """A term that needs a value from before the segment gets the benefit of the doubt."""
-        rows = np.empty((len(self.leaves), evaluate.rows), bool)
-        for row, (term, negated) in zip(rows, self.leaves, strict=True):
-            row[:] = ~evaluate.truth(term) if negated else evaluate.truth(term)
-        for place, term in self._looking_back:
-            rows[place, : evaluate.rows_without_history(term)] = True
-        return rows
+from traceguard.errors import TraceguardError
+from traceguard.sva.attempts import Disabling, Failures
+from traceguard.sva.evaluator import Evaluator, Samples
+from traceguard.sva.expr import LOOKING_BACK, Expr
+from traceguard.sva.running import BoundProperty, Pulses, disabling_of
+from traceguard.sva.tree import ANY_CYCLE, Assertion
 
 
 class Rule:
@@ -44,16 +22,24 @@ class Rule:
 
     def __init__(self, assertion: Assertion, interface: str, ports: Mapping[str, Expr] = {}) -> None:
         self.assertion = assertion
+        self.ports = ports
         self.disable = assertion.disable and assertion.disable.bind(ports)
-        self.claim = _Property(assertion.body, ports)
-        self.trigger = _Property(assertion.body.trigger, ports)
-        self.reads = {signal for expr in assertion.expressions() for signal in expr.bind(ports).signals}
+        self.claim = BoundProperty(assertion.body, ports)
+        self.claim.attempts.explains = bool(assertion.terms) and not assertion.is_cover
+        self.trigger = BoundProperty(ANY_CYCLE if assertion.is_cover else assertion.body.trigger, ports)
+        parts = [part for expr in assertion.expressions() for part in expr.bind(ports).walk()]
+        self.reads = {part.detail for part in parts if part.op == "signal"}
+        self.pulses = {part for part in parts if part.op == "pulsed"}
+        # Leaves are evaluated in every block anyway. Whatever else looks back has to be as well.
+        is_all_leaves = not (assertion.template or assertion.terms or self.claim.circuit.assignments)
+        self.remembered = [] if is_all_leaves else list({p: None for p in parts if p.op in LOOKING_BACK})
+        self.first_hit: Moment | None = None  # of a cover
         self.judged = {part for term in assertion.body.obligation.terms() for part in term.bind(ports).walk()}
         self.check = Check(
             assertion.name,
             interface,
             doubt="its action block only warns" if assertion.is_warning else None,
-            kind=assertion.attributes.get("kind"),
+            kind="cover" if assertion.is_cover else assertion.attributes.get("kind"),
             is_assumption=assertion.is_assumption,
             place=assertion.place,
         )
@@ -64,25 +50,37 @@ class Rule:
 
 
 class AssertionMonitor:
-    def __init__(self, rules: Sequence[Rule], probes: Sequence[Probe], context: int) -> None:
+    def __init__(
+        self, rules: Sequence[Rule], probes: Sequence[Probe], context: int, unfolded: int = 0
+    ) -> None:
         self.rules = rules
         self.probes = probes
+        self.from_power_on = True  # cycle 0 is the design's first, which it is not in a capture
         self._evaluator = Evaluator()
-        self._recorder = Recorder(context)
+        self._recorder = Recorder(context, unfolded)
+        self._pulses = Pulses({pulse for rule in rules for pulse in rule.pulses})
 
     def feed(self, samples: Samples) -> None:
+        pulses = self._pulses.advance(samples)
         conditions = {rule.disable for rule in self.rules if rule.disable}
-        disabling = {condition: _disabling(condition, samples) for condition in conditions}
+        disabling = {condition: disabling_of(condition, samples) for condition in conditions}
         if not len(samples.edges):
             for rule in self.rules:
                 if rule.disable and disabling[rule.disable]:
                     rule.abandon()
             return
         evaluate = self._evaluator.advance(len(samples.edges), samples.of)
+        evaluate.at_power_on |= self.from_power_on and not samples.edges.first_cycle
+        for pulse, values in pulses.items():
+            evaluate.provide(pulse, values)
         self._recorder.begin(samples.edges, [evaluate(probe.expr) for probe in self.probes])
         self._observe(samples, evaluate)
         for rule in self.rules:
-            self._advance(rule, samples, disabling[rule.disable] if rule.disable else None)
+            try:
+                self._advance(rule, samples, disabling[rule.disable] if rule.disable else None)
+            except TraceguardError as error:
+                place, name = rule.assertion.place, rule.check.rule
+                raise TraceguardError(f"{place}: {name} is too large to follow: {error}.") from None
         self._recorder.end(self._waiting_since())
         evaluate.release()
 
@@ -91,6 +89,7 @@ class AssertionMonitor:
             rule.check.pending += rule.claim.attempts.pending
             rule.abandon()
         self._evaluator = Evaluator()
+        self._pulses.forget()
         self._recorder.forget()
 
     def checks(self) -> list[Check]:
@@ -102,6 +101,8 @@ class AssertionMonitor:
                 oldest_pending=(oldest := rule.claim.attempts.oldest_pending) and Moment(*oldest),
                 is_unfinished=rule.claim.attempts.owes,
             )
+            if not rule.assertion.is_cover
+            else replace(rule.check, pending=0)
             for rule in self.rules
         ]
 
@@ -115,15 +116,26 @@ class AssertionMonitor:
         return [rule.check.first_violation for rule in self.rules if rule.check.first_violation]
 
     def _advance(self, rule: Rule, samples: Samples, disabling: Disabling | None) -> None:
-        trigger, truths = rule.trigger, rule.trigger.truths(self._evaluator)
-        rule.check.triggered += trigger.attempts.count_failures(truths, samples.edges, disabling)
-        failures = rule.claim.attempts.advance(rule.claim.truths(self._evaluator), samples.edges, disabling)
-        if failures:
+        for expr in rule.remembered:
+            self._evaluator(expr)
+        rule.check.triggered += rule.trigger.count_failures(self._evaluator, samples.edges, disabling)
+        failures = rule.claim.advance(self._evaluator, samples.edges, disabling)
+        if failures and rule.assertion.is_cover:
+            self._note_hits(rule, failures, samples)
+        elif failures:
+            rule.claim.attempts.explains = False
             rule.check.failures += len(failures.starts)
             rule.check.first_violation = rule.check.first_violation or self._violation(
                 rule, failures, samples
             )
             self._note_failures(rule, failures, samples)
+
+    def _note_hits(self, rule: Rule, hits: Failures, samples: Samples) -> None:
+        cycle = int(hits.cycles[hits.first])
+        rule.check.triggered += len(hits.starts)
+        rule.first_hit = rule.first_hit or Moment(
+            cycle, samples.edges.time(cycle - samples.edges.first_cycle)
+        )
 
     def _violation(self, rule: Rule, failures: Failures, samples: Samples) -> Violation:
         start, cycle = int(failures.starts[failures.first]), int(failures.cycles[failures.first])
@@ -131,26 +143,29 @@ class AssertionMonitor:
         waveform = self._recorder.capture(
             self._shown(rule), stalled_since.cycle if stalled_since else start, cycle
         )
+        assertion, row = rule.assertion, cycle - samples.edges.first_cycle
+        why = Explanation(assertion, rule.claim.circuit, failures.culprits, self._evaluator, row)
+        judged = {part for term in why.terms for part in term.expr.walk()} or rule.judged
         readings = []
         for column, probe in enumerate(self.probes):
-            if probe.expr in rule.judged:
+            if probe.expr in judged:
                 old, new = waveform.value(column, cycle - 1), waveform.value(column, cycle)
                 readings.append(Reading(probe.label, None if old == new else old, new or ""))
-        assertion = rule.assertion
         return Violation(
             rule.check.rule,
             rule.check.interface,
             cycle,
-            samples.edges.time(cycle - samples.edges.first_cycle),
+            samples.edges.time(row),
             start,
             failures.first_start_time,
             assertion.attributes.get("blame", "design"),
-            assertion.message
-            or f"the {'assumption' if assertion.is_assumption else 'assertion'} does not hold",
-            readings,
+            message(assertion, rule.ports, self._evaluator, row, samples.edges.time(row)),
+            readings + why.readings,
             stalled_since,
             is_environments_fault=rule.check.is_assumption,
             waveform=waveform,
+            details=why.details,
+            terms=[term.place for term in why.terms],
         )
 
     def _shown(self, rule: Rule) -> dict[int, str]:
@@ -169,8 +184,3 @@ class AssertionMonitor:
 
     def _note_failures(self, rule: Rule, failures: Failures, samples: Samples) -> None:
         """Called with all of a rule's failures in a block."""
-
-
-def _disabling(condition: Expr, samples: Samples) -> Disabling | None:
-    changes = changes_of(condition, samples.changes)
-    return Disabling(*samples.edges.overlaps(changes)) if changes.values.is_true().any() else None

@@ -60,8 +60,9 @@ class Waveform:
 
 
 class Recorder:
-    def __init__(self, context: int) -> None:
+    def __init__(self, context: int, unfolded: int = 0) -> None:
         self._context = context
+        self._unfolded = unfolded  # an attempt of up to so many cycles is drawn whole
         self._kept: _Excerpt | None = None
         self._block: tuple[Edges, Sequence[Logic]] | None = None
         self._growing: list[Waveform] = []
@@ -75,7 +76,7 @@ class Recorder:
 
     def capture(self, labels: dict[int, str], start: int, cycle: int) -> Waveform:
         """The columns in `labels`, around an attempt that has failed in this block."""
-        first = cycle - max(self._context, 1)
+        first = min(cycle - max(self._context, 1), start if cycle - start <= self._unfolded else cycle)
         opening = range(start - 1, min(start + 2, first))
         if first - opening.stop < 2:  # a fold takes as much room as a cycle
             opening = range(start - 1, first)
@@ -88,7 +89,9 @@ class Recorder:
         assert self._block
         stop = self._block[0].first_cycle + len(self._block[0])
         openings = (cycle for start in waiting_since for cycle in range(start - 1, start + 3))
-        self._kept = self._gather(sorted({*openings, *range(stop - self._context - 2, stop)}))
+        self._kept = self._gather(
+            sorted({*openings, *range(stop - max(self._context, self._unfolded) - 2, stop)})
+        )
         self._growing = [waveform for waveform in self._growing if waveform.last_cycle >= stop]
         self._block = None
 

@@ -1,80 +1,132 @@
-"""Check a user's own file of assertions."""
+"""Check users' own files of assertions."""
 
 from __future__ import annotations
 
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from traceguard.binding.candidate import Probe
 from traceguard.binding.view import View
 from traceguard.checks.assertions import AssertionMonitor, Rule
 from traceguard.checks.checker import Checker, next_edge_warning
+from traceguard.checks.options import Options
 from traceguard.checks.results import TraceResult
-from traceguard.errors import TraceguardError
-from traceguard.sva.evaluator import Samples
-from traceguard.sva.frontend.rule_files import load_rule_file
+from traceguard.checks.user_clocks import Ticker, ticker_of
+from traceguard.errors import TraceguardError, counted, listed
+from traceguard.sva.frontend.design import Macros
 from traceguard.sva.tree import Assertion
-from traceguard.waves.sampling import EVERY_SAMPLE, Clock
+from traceguard.waves.sampling import Clock
 from traceguard.waves.signals import Scope, within
 from traceguard.waves.source import Source
 
+UNFOLDED = 16  # cycles of an attempt that are drawn without a fold
 
-class RuleFile(Checker):
+
+def macros_of(options: Options) -> Macros:
+    for folder in options.includes:
+        if not os.path.isdir(folder):
+            raise TraceguardError(f"-I: there is no folder {os.fspath(folder)!r}.")
+    for define in options.defines:
+        if not re.fullmatch(r"[A-Za-z_][\w$]*(=.*)?", define):
+            raise TraceguardError(f"-D takes NAME or NAME=TEXT, not {define!r}.")
+    if (options.includes or options.defines) and not options.rules:
+        raise TraceguardError("-I and -D apply to your own files. Name one with --rules.")
+    return Macros(tuple(os.fspath(folder) for folder in options.includes), tuple(options.defines))
+
+
+class RuleFiles(Checker):
+    """The files share their packages, modules and macros."""
+
     def __init__(
-        self, path: Path, source: Source, scope: Scope, default_clock: Clock | None, context: int
+        self,
+        paths: Sequence[Path],
+        source: Source,
+        scope: Scope,
+        default_clock: Clock | None,
+        options: Options,
     ) -> None:
-        assertions, scope = load_rule_file(path, source, scope)
-        self._order = [assertion.name for assertion in assertions]
-        by_clock: dict[Clock, list[Rule]] = {}
-        for assertion in assertions:
-            clock = EVERY_SAMPLE if source.one_step_per_cycle else _clock(assertion, default_clock)
-            by_clock.setdefault(clock, []).append(Rule(assertion, ".".join(scope) or path.name))
-        self.clocks = list(by_clock)
-        self.signals = []
-        self._monitors: dict[Clock, AssertionMonitor] = {}
-        for clock, rules in by_clock.items():
-            exprs = [expr for rule in rules for expr in rule.assertion.expressions()]
-            signals = list(dict.fromkeys(signal for expr in exprs for signal in expr.signals))
-            probes = [
-                Probe.of(s)._replace(
-                    label=".".join((*s.scope[len(scope) :], s.name)) if within(s.scope, scope) else s.path
+        from traceguard.sva.frontend.placement import Placement
+
+        for name, value in options.params.items():
+            if not re.fullmatch(r"\w+", name) or not re.fullmatch(
+                r"-?\d+|\d*'[sS]?[bodhBODH][\w?]+", str(value)
+            ):
+                raise TraceguardError(f"--param {name} takes a number, such as 8 or 4'hf, not {value!r}.")
+        placement = Placement(paths, source, scope, macros_of(options), options.params)
+        self.parameters, self._notes = placement.parameters, placement.notes
+        self._rules: list[Rule] = []
+        tickers: dict[object, Ticker] = {}
+        groups: dict[tuple[Ticker, Scope], list[Rule]] = {}
+        seen = Counter[tuple[str, str]]()
+        for name, own_scope, assertions in placement.placed:
+            for assertion in assertions:
+                seen[name, assertion.name] += 1
+                if (count := seen[name, assertion.name]) > 1:
+                    assertion = assertion._replace(name=f"{assertion.name}#{count}")
+                self._rules.append(Rule(assertion, name))
+                ticker = ticker_of(assertion, source, default_clock)
+                groups.setdefault((tickers.setdefault(ticker.key, ticker), own_scope), []).append(
+                    self._rules[-1]
                 )
-                for s in signals
-            ]
-            self._monitors[clock] = AssertionMonitor(rules, probes, context)
-            self.signals += signals
+        self._monitors: dict[Ticker, list[AssertionMonitor]] = {ticker: [] for ticker in tickers.values()}
+        for (ticker, own_scope), rules in groups.items():
+            probes = probes_of((rule.assertion for rule in rules), own_scope)
+            monitor = AssertionMonitor(rules, probes, options.context, UNFOLDED)
+            monitor.from_power_on = not source.one_step_per_cycle and options.start is None
+            self._monitors[ticker].append(monitor)
+        self.clocks = [clock for ticker in self._monitors for clock in ticker.shared]
+        self.signals = [signal for ticker in self._monitors for signal in ticker.signals]
+        self.signals += [signal for rule in self._rules for signal in rule.reads]
 
     def feed(self, view: View) -> None:
-        for clock, monitor in self._monitors.items():
-            if view.block.starts_segment:
-                monitor.end_segment()
-            monitor.feed(_samples(view, clock))
+        for ticker, monitors in self._monitors.items():
+            samples = ticker.samples(view)
+            for monitor in monitors:
+                if view.block.starts_segment:
+                    monitor.end_segment()
+                monitor.feed(samples)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
-        checks = [check for monitor in self._monitors.values() for check in monitor.checks()]
-        result.checks += sorted(checks, key=lambda check: self._order.index(check.rule))
-        for clock, monitor in self._monitors.items():
-            if clock.name and clock.name not in result.cycles:
+        monitors = [monitor for own in self._monitors.values() for monitor in own]
+        checks = {
+            rule: check for each in monitors for rule, check in zip(each.rules, each.checks(), strict=True)
+        }
+        result.checks += [checks[rule] for rule in self._rules]
+        result.notes += [*self._notes, *self._cover_notes()]
+        for ticker, own in self._monitors.items():
+            if ticker.name and not ticker.cycles:
                 result.warnings.append(
-                    f"The clock {clock.name} never ticks, so its assertions were not checked."
+                    f"The clock {ticker.name} never ticks, so its assertions were not checked."
                 )
-            elif next_edge and clock in next_edge.edges:
-                result.warnings += map(
-                    next_edge_warning, monitor.next_edge_violations(_samples(next_edge, clock))
-                )
+            elif ticker.name and not ticker.is_plain:
+                result.cycles[ticker.name] = ticker.cycles
+            elif next_edge and ticker.shared[0] in next_edge.edges:
+                samples = ticker.samples(next_edge)
+                for monitor in own:
+                    result.warnings += map(next_edge_warning, monitor.next_edge_violations(samples))
+
+    def _cover_notes(self) -> Iterator[str]:
+        covers = [rule for rule in self._rules if rule.assertion.is_cover]
+        hit = [
+            f"{rule.check.rule} ({counted(rule.check.triggered, 'time')}, first at cycle {first.cycle})"
+            for rule in covers
+            if (first := rule.first_hit)
+        ]
+        if hit:
+            yield f"Covered: {listed(hit, most=20)}."
+        if missed := [rule.check.rule for rule in covers if not rule.first_hit]:
+            yield f"Never covered: {listed(missed, most=20)}."
 
 
-def _samples(view: View, clock: Clock) -> Samples:
-    return Samples(view.block.__getitem__, view.edges[clock], view.sampled_after)
-
-
-def _clock(assertion: Assertion, default: Clock | None) -> Clock:
-    if assertion.clocking is None:
-        if default is None:
-            raise TraceguardError(
-                f"{assertion.place}: this assertion has no clock. Add @(posedge clk), or use --clock."
-            )
-        return default
-    edge, expr = assertion.clocking
-    if expr.op != "signal":
-        raise TraceguardError(f"{assertion.place}: a clock must be a signal of the trace, not an expression.")
-    return Clock(edge, (expr.detail,))
+def probes_of(assertions: Iterable[Assertion], scope: Scope) -> list[Probe]:
+    """The signals that they read, named from the scope."""
+    signals = dict.fromkeys(s for each in assertions for expr in each.expressions() for s in expr.signals)
+    return [
+        Probe.of(s)._replace(
+            label=".".join((*s.scope[len(scope) :], s.name)) if within(s.scope, scope) else s.path
+        )
+        for s in signals
+    ]

@@ -7,16 +7,17 @@ verdict is decided once, so the work stays linear however long an attempt waits.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from traceguard.sva.circuit import Circuit
+from traceguard.sva.expr import Expr
+from traceguard.sva.nodes import Circuit
 from traceguard.sva.sweep import Ahead, Verdicts, sweep
 from traceguard.waves.changes import Times
-from traceguard.waves.logic import Mask
+from traceguard.waves.logic import Logic, Mask
 from traceguard.waves.sampling import Edges
 
 
@@ -26,6 +27,27 @@ class Disabling(NamedTuple):
     at_edge: Mask
     since_edge: Mask
 
+    def spares(self, starts: NDArray[np.int64], ends: NDArray[np.int64] | int) -> Mask:
+        """Which attempts it does not touch after their first edge. Both are rows of this block."""
+        so_far = np.append(0, np.cumsum(self.since_edge))
+        spared: Mask = so_far[ends + 1] == so_far[np.maximum(starts + 1, 0)]
+        return spared
+
+
+class Culprit(NamedTuple):
+    """A leaf without which an attempt would not have failed when it did."""
+
+    leaf: int
+    values: Mapping[Expr, Logic] = {}  # of the local variables that it reads
+
+
+def needed(suspects: Iterable[int], fails_without: Callable[[list[int]], bool]) -> list[int]:
+    """Some suspects that are enough for a failure, with none to spare."""
+    cleared, kept = list[int](), list[int]()
+    for suspect in suspects:
+        (cleared if fails_without([*cleared, suspect]) else kept).append(suspect)
+    return kept
+
 
 class Failures(NamedTuple):
     """Attempts that failed in one block. `starts` and `cycles` are cycle numbers."""
@@ -33,7 +55,12 @@ class Failures(NamedTuple):
     starts: NDArray[np.int64]
     cycles: NDArray[np.int64]
     first: int  # the place of the earliest failure; among several in one cycle, of the earliest start
-    first_start_time: int
+    start_times: Times
+    culprits: Sequence[Culprit] = ()  # of the earliest, if they were asked for
+
+    @property
+    def first_start_time(self) -> int:
+        return int(self.start_times[self.first])
 
 
 class _Stretch:
@@ -43,7 +70,7 @@ class _Stretch:
         self.first_cycle = first_cycle
         self.length = len(undecided)
         self._truths = np.packbits(truths, axis=1)
-        self.times: Sequence[int] | Times = times
+        self.times: range | Times = times
         if len(times) > 16 and times[1] > times[0] and (np.diff(times) == times[1] - times[0]).all():
             self.times = range(times[0], int(times[-1]) + 1, times[1] - times[0])
         self.keep(undecided)
@@ -51,6 +78,11 @@ class _Stretch:
     def keep(self, undecided: Mask) -> None:
         self.pending = int(np.count_nonzero(undecided))
         self._undecided = np.packbits(undecided)
+
+    def times_at(self, places: NDArray[np.int64]) -> Times:
+        if isinstance(self.times, range):
+            return self.times.start + self.times.step * places
+        return self.times[places]
 
     @property
     def truths(self) -> Mask:
@@ -65,6 +97,7 @@ class Attempts:
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
         self._stretches: list[_Stretch] = []
+        self.explains = False  # failures name their culprits
 
     @property
     def pending(self) -> int:
@@ -150,24 +183,35 @@ class Attempts:
         ends = count + np.concatenate(
             [verdicts[own] for own, verdicts in zip(places, timed, strict=True)][::-1]
         )
+        times = [
+            stretch.times_at(own) for stretch, own in zip(self._stretches[::-1], places[1:], strict=False)
+        ]
+        start_times = np.concatenate([*times[::-1], edges.times(places[0])])
         if disabling is not None:
-            so_far = np.append(0, np.cumsum(disabling.since_edge))
-            undisturbed = so_far[ends + 1] == so_far[np.maximum(starts + 1, 0)]
-            starts, ends = starts[undisturbed], ends[undisturbed]
+            spared = disabling.spares(starts, ends)
+            starts, ends, start_times = starts[spared], ends[spared], start_times[spared]
         if not len(starts):
             return None
         first = int(ends.argmin())
-        start_time = self._start_time(int(starts[first]), edges)
-        return Failures(
-            starts + edges.first_cycle, ends.astype(np.int64) + edges.first_cycle, first, start_time
-        )
+        culprits = self._culprits(truths[:, : ends[first] + 1], int(starts[first])) if self.explains else []
+        cycles = ends.astype(np.int64) + edges.first_cycle
+        return Failures(starts + edges.first_cycle, cycles, first, start_times, culprits)
 
-    def _start_time(self, offset: int, edges: Edges) -> int:
-        if offset >= 0:
-            return edges.time(offset)
-        cycle = edges.first_cycle + offset
-        stretch = next(stretch for stretch in reversed(self._stretches) if stretch.first_cycle <= cycle)
-        return int(stretch.times[cycle - stretch.first_cycle])
+    def _culprits(self, truths: Mask, start: int) -> list[Culprit]:
+        """For the attempt that starts in a row, or before the block, and fails in the last."""
+
+        def fails_without(leaves: list[int]) -> bool:
+            mended, place = truths[:, max(start, 0) :].copy(), min(start, 0)
+            mended[leaves, -1] = True
+            verdicts, ahead = sweep(self._circuit, _signs(mended), {})
+            older = reversed(self._stretches)
+            while place < 0:
+                stretch = next(older)
+                verdicts, ahead = sweep(self._circuit, _signs(stretch.truths), ahead)
+                place += stretch.length
+            return bool(verdicts[place] < 0)
+
+        return [Culprit(leaf) for leaf in needed(np.flatnonzero(~truths[:, -1]).tolist(), fails_without)]
 
 
 def _signs(truths: Mask) -> Verdicts:

@@ -6,6 +6,9 @@ from collections.abc import Callable, Container
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+
+from traceguard.sva.endings import Endings
 from traceguard.sva.expr import Expr
 from traceguard.sva.operators import OPERATORS
 from traceguard.waves.changes import NO_STEPS, Changes, combine
@@ -14,6 +17,7 @@ from traceguard.waves.sampling import Edges
 from traceguard.waves.signals import Signal
 
 _constant = lru_cache(maxsize=1024)(Logic.constant)
+_NEVER = 1 << 62
 
 
 class Samples(NamedTuple):
@@ -39,6 +43,10 @@ class Evaluator:
         self._column: Callable[[Signal], Logic] | None = None
         self.rows = 0
         self._rows_before = 0  # in this segment
+        self.at_power_on = False  # nothing came before the segment, so registers start with their values
+        self._endings: dict[Expr, Endings] = {}
+        self._ticks: dict[Expr, int] = {}  # how often a gate has opened, until the history is full
+        self._full_from: dict[Expr, int] = {}
 
     def advance(self, rows: int, column: Callable[[Signal], Logic] | None) -> Evaluator:
         self._rows_before += self.rows
@@ -55,12 +63,29 @@ class Evaluator:
             result = self._results[expr] = self._evaluate(expr)
         return result
 
+    def provide(self, expr: Expr, values: Logic) -> None:
+        """Give this block's values of something that the samples do not show."""
+        self._results[expr] = values
+
     def truth(self, expr: Expr) -> Mask:
         return self(expr).is_true()
 
     def rows_without_history(self, expr: Expr) -> int:
         """How many rows at the start of this block need a value from before the segment."""
-        return max(0, _reach(expr) - self._rows_before)
+        return max(0, self._first_known(expr) - self._rows_before)
+
+    def _first_known(self, expr: Expr) -> int:
+        if (reach := _reach(expr)) < _NEVER:
+            return reach
+        if expr.op == "gated_past":
+            self(expr)
+            return self._full_from.get(expr, _NEVER)
+        first = max(map(self._first_known, expr.args), default=0)
+        if expr.op == "triggered" and (first or not self.at_power_on):
+            first += expr.detail.depth
+        elif expr.op == "past":
+            first += expr.detail
+        return first
 
     def _evaluate(self, expr: Expr) -> Logic:
         if expr.op == "signal":
@@ -71,6 +96,12 @@ class Evaluator:
         operands = [self(arg) for arg in expr.args]
         if expr.op == "past":
             return self._past(expr, operands[0])
+        if expr.op == "gated_past":
+            return self._gated_past(expr, *operands)
+        if expr.op == "triggered":
+            if expr not in self._endings:
+                self._endings[expr] = Endings(expr.detail)
+            return Logic(1, self._endings[expr].advance([term.is_true() for term in operands], self.rows))
         return OPERATORS[expr.op](expr, *operands)
 
     def _past(self, expr: Expr, operand: Logic) -> Logic:
@@ -79,9 +110,32 @@ class Evaluator:
         self._history[expr] = joined[self.rows :].copy().compact()
         return joined[: self.rows]
 
+    def _gated_past(self, expr: Expr, operand: Logic, gate: Logic, initial: Logic | None = None) -> Logic:
+        ticks = gate.is_true()
+        history = self._history.get(expr)
+        if history is None:
+            history = initial[:1] if initial else _constant(expr.width, 0).repeated(expr.detail)
+        joined = Logic.stack([history, operand[ticks]])
+        self._history[expr] = joined[-expr.detail :].copy().compact()
+        if expr not in self._full_from:
+            self._count_ticks(expr, ticks)
+        return joined[np.cumsum(ticks) - ticks]
+
+    def _count_ticks(self, expr: Expr, ticks: Mask) -> None:
+        start = max(map(self.rows_without_history, expr.args))
+        rows, seen = np.flatnonzero(ticks[start:]), self._ticks.get(expr, 0)
+        self._ticks[expr] = seen + len(rows)
+        if len(expr.args) == 3 and self.at_power_on and not start and not self._rows_before:
+            self._full_from[expr] = 0
+        elif seen + len(rows) >= expr.detail:
+            self._full_from[expr] = self._rows_before + start + int(rows[expr.detail - seen - 1]) + 1
+
 
 @lru_cache(maxsize=1 << 14)
 def _reach(expr: Expr) -> int:
+    """How many cycles it looks back, or _NEVER and more where that depends on the trace."""
+    if expr.op in ("gated_past", "triggered"):
+        return _NEVER
     own: int = expr.detail if expr.op == "past" else 0
     return own + max(map(_reach, expr.args), default=0)
 

@@ -8,14 +8,21 @@ from typing import Any, NamedTuple
 
 from traceguard.waves.signals import Signal
 
+LOOKING_BACK = ("past", "gated_past", "triggered")
+
 
 class Expr(NamedTuple):
     """`op` is a key of `operators.OPERATORS`, or one of these:
 
-    signal    `detail` is the Signal
-    port      `detail` is the role that a pack's port stands for, until `bind` replaces it
-    const     `detail` is (value, unknown)
-    past      `detail` is the number of cycles
+    signal      `detail` is the Signal
+    port        `detail` is the role that a pack's port stands for, until `bind` replaces it
+    const       `detail` is (value, unknown)
+    local       a local variable; `detail` tells it from the others
+    past        `detail` is the number of cycles
+    gated_past  the same, counting only cycles in which args[1] holds. With args[2], it is a register
+                that starts with that value
+    triggered   a match ends here; `detail` is the sequence's Automaton, which tests the args by place
+    pulsed      args[0] was true at some moment since the cycle before
     """
 
     op: str
@@ -41,7 +48,16 @@ class Expr(NamedTuple):
 
     @property
     def looks_back(self) -> bool:
-        return any(part.op == "past" for part in self.walk())
+        return any(part.op in LOOKING_BACK for part in self.walk())
+
+    @property
+    def locals(self) -> set[Expr]:
+        return {part for part in self.walk() if part.op == "local"}
+
+    def with_locals(self, values: Mapping[Expr, Expr]) -> Expr:
+        if self.op == "local":
+            return values[self]
+        return self._replace(args=tuple(arg.with_locals(values) for arg in self.args))
 
     def bind(self, ports: Mapping[str, Expr]) -> Expr:
         if self.op == "port":
@@ -73,6 +89,11 @@ def nonzero(operand: Expr) -> Expr:
     return operand if operand.width == 1 else Expr("reduce_or", 1, (operand,))
 
 
+def holds(operand: Expr) -> Expr:
+    """An operand as `if` sees it: x and z are false."""
+    return operand if operand in (FALSE, TRUE) else case_equal(nonzero(operand), TRUE)
+
+
 def all_of(operands: Sequence[Expr]) -> Expr:
     return reduce(lambda left, right: Expr("and", 1, (left, right)), map(nonzero, operands))
 
@@ -94,6 +115,22 @@ def bits(operand: Expr, low: int, width: int) -> Expr:
     return operand if (low, width) == (0, operand.width) else Expr("bits", width, (operand,), low)
 
 
+def narrowed(operand: Expr, low: int, width: int) -> Expr:
+    """The same as `bits` inside the operand, but it reads only those parts of a concatenation it needs."""
+    if operand.op == "bits" and operand.detail + operand.width <= operand.args[0].width:
+        return narrowed(operand.args[0], operand.detail + low, width)
+    if operand.op != "concatenate":
+        return bits(operand, low, width)
+    parts, top = [], operand.width
+    for part in operand.args:
+        bottom = top - part.width
+        start, stop = max(low, bottom), min(low + width, top)
+        if start < stop:
+            parts.append(narrowed(part, start - bottom, stop - start))
+        top = bottom
+    return concatenate(parts)
+
+
 def resize(operand: Expr, width: int, signed: bool = False) -> Expr:
     return (
         Expr("sign_extend", width, (operand,))
@@ -108,6 +145,10 @@ def case_equal(left: Expr, right: Expr) -> Expr:
 
 def past(operand: Expr, cycles: int = 1) -> Expr:
     return Expr("past", operand.width, (operand,), cycles)
+
+
+def pulsed(operand: Expr) -> Expr:
+    return Expr("pulsed", 1, (operand,))
 
 
 def stable(operand: Expr) -> Expr:

@@ -98,6 +98,14 @@ def _count(plane: Plane) -> Plane:
     return counts
 
 
+def _count_bits(expr: Expr, operand: Logic) -> Logic:
+    """`detail` has the states to count, of 01xz."""
+    value, unknown = operand.value, operand.unknown_plane
+    zeros = _inverse(value | unknown, operand.width)
+    planes = {"0": zeros, "1": operand.ones, "x": unknown & ~value, "z": unknown & value}
+    return Logic.from_numbers(expr.width, np.add.reduce([_count(planes[state]) for state in expr.detail]))
+
+
 def _equal(expr: Expr, left: Logic, right: Logic) -> Logic:
     return _not(expr, _reduce_or(expr, _xor(expr, left, right)))
 
@@ -225,5 +233,6 @@ OPERATORS: dict[str, Operator] = {
     "two_state": lambda _, operand: Logic(operand.width, operand.ones),
     "is_unknown": lambda _, operand: Logic(1, operand.is_unknown()),
     "count_ones": lambda expr, operand: Logic.from_numbers(expr.width, _count(operand.ones)),
+    "count_bits": _count_bits,
     "ceiling_log2": _ceiling_log2,
 }

@@ -11,17 +11,29 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from traceguard.kernels import Indexes, kernel
-from traceguard.sva.circuit import AND, LEAF, NEXT, OR, Circuit, Node
+from traceguard.kernels import Indexes, expect_work, kernel
+from traceguard.sva.nodes import AND, LEAF, NEXT, OR, Circuit, Node
 
 Verdicts: TypeAlias = NDArray[Any]
 Ahead: TypeAlias = dict[int, Verdicts]  # for each NEXT node, its operand's first verdicts in the later cycles
+
+_MOST_CELLS = 1 << 24  # nodes times cycles in one sweep, which bounds the memory of a large circuit
 
 
 def sweep(
     circuit: Circuit, leaves: Verdicts, ahead: Ahead, trace_ends: bool = False
 ) -> tuple[Verdicts, Ahead]:
     """The root's verdicts, and what the cycles before these need of them. `leaves` has a row per leaf."""
+    length, parts = max(_MOST_CELLS // len(circuit.nodes), 1), []
+    if leaves.shape[1] <= length:
+        return _sweep_part(circuit, leaves, ahead, trace_ends)
+    for start in reversed(range(0, leaves.shape[1], length)):
+        verdicts, ahead = _sweep_part(circuit, leaves[:, start : start + length], ahead, trace_ends)
+        parts.append(verdicts)
+    return np.concatenate(parts[::-1]), ahead
+
+
+def _sweep_part(circuit: Circuit, leaves: Verdicts, ahead: Ahead, trace_ends: bool) -> tuple[Verdicts, Ahead]:
     nodes, values, behind = circuit.nodes, dict[int, Verdicts](), {}
 
     def shifted(index: int, operand: Verdicts) -> Verdicts:
@@ -73,6 +85,7 @@ def _run_loop(nodes: tuple[Node, ...], loop: range, values: dict[int, Verdicts])
         if op != LEAF
     ]
     table = np.array([values[index] for index in involved], np.int32)
+    expect_work(table.size)
     _sweep_backwards(np.array(program, np.int32), len(program), table, table.shape[1])
     values.update({index: table[row[index]].astype(values[index].dtype) for index in loop})
 

@@ -1,186 +1,232 @@
-"""Find the assertions of an elaborated module, and lower their sequences and properties."""
+"""Find every assertion of an elaborated module, and give each its clock, its reset and its conditions."""
 
 from __future__ import annotations
 
-import re
+from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
-from pyslang import SVInt, ast, syntax
+from pyslang import ast, syntax
 
 from traceguard.errors import TraceguardError
-from traceguard.sva import tree
+from traceguard.sva import derived, tree
+from traceguard.sva import expr as ex
 from traceguard.sva.circuit import compile_property
-from traceguard.sva.expr import Expr
-from traceguard.sva.frontend.design import Design, lowering_name
-from traceguard.sva.frontend.expressions import ExpressionLowering
+from traceguard.sva.expr import FALSE, TRUE, Expr
+from traceguard.sva.frontend.actions import Action, lower_action
+from traceguard.sva.frontend.clocks import ANY_CHANGE, Process, lower_clock, process_of
+from traceguard.sva.frontend.design import DEFAULT_DISABLE, Design, Parse
+from traceguard.sva.frontend.members import Effects, Member, members
+from traceguard.sva.frontend.procedures import Execution
+from traceguard.sva.frontend.properties import PropertyLowering, SequenceExpressions
 from traceguard.sva.tree import Assertion, Clocking, Temporal
 
-_EDGES = {"PosEdge": "posedge", "NegEdge": "negedge", "BothEdges": "edge"}
-# Members that pyslang accepts but leaves out of the assertions that they bear on, or never elaborates.
-_UNSEEN = {
-    syntax.SyntaxKind.DefaultDisableDeclaration: "`default disable iff`",
-    syntax.SyntaxKind.DefaultClockingReference: "`default clocking`",
-    syntax.SyntaxKind.ClockingDeclaration: "a clocking block",
-    syntax.SyntaxKind.BindDirective: "`bind`",
-    syntax.SyntaxKind.ModuleDeclaration: "a module without name patterns",
-    syntax.SyntaxKind.InterfaceDeclaration: "an interface",
-    syntax.SyntaxKind.ProgramDeclaration: "a program",
-    syntax.SyntaxKind.CheckerDeclaration: "a checker",
-}
+_Syntax = syntax.SyntaxKind
+STATEMENTS = (
+    _Syntax.AssertPropertyStatement,
+    _Syntax.AssumePropertyStatement,
+    _Syntax.CoverPropertyStatement,
+    _Syntax.CoverSequenceStatement,
+    _Syntax.RestrictPropertyStatement,
+    _Syntax.ExpectPropertyStatement,
+    _Syntax.ImmediateAssertStatement,
+    _Syntax.ImmediateAssumeStatement,
+    _Syntax.ImmediateCoverStatement,
+)
+_FIRST_CYCLE = Expr("gated_past", 1, (FALSE, TRUE, TRUE), 1)
 
 
-def lower_assertions(design: Design, variable: Callable[[Any], Expr | None]) -> list[Assertion]:
-    top = design.tops[0]
-
-    def refuse(node: Any) -> None:
-        if node != top.body.syntax:
-            raise design.unsupported(node.sourceRange.start, _UNSEEN[node.kind])
-
-    top.body.syntax.visit(lookup_table=dict.fromkeys(_UNSEEN, refuse))
-    expression = ExpressionLowering(design, variable)
-    return [_Lowering(design, expression, block).assertion(prefix) for prefix, block in _blocks(top.body, "")]
-
-
-def _blocks(scope: Any, prefix: str) -> Iterator[tuple[str, Any]]:
-    """Each procedural block, with the generate loops that it is in."""
-    for member in scope:
-        if member.kind == ast.SymbolKind.ProceduralBlock:
-            yield prefix, member
-        elif member.kind == ast.SymbolKind.GenerateBlock and not member.isUninstantiated:
-            yield from _blocks(member, prefix)
-        elif member.kind == ast.SymbolKind.GenerateBlockArray:
-            for entry in member.entries:
-                yield from _blocks(entry, f"{prefix}{member.name}[{int(entry.arrayIndex)}].")
+def lower_assertions(
+    design: Design,
+    variable: Callable[[Any], Expr | None],
+    recorded: Callable[[Any], Expr | None] | None = None,
+) -> list[Assertion]:
+    """With `recorded`, they are a user's own. Without, they are a pack's, and discovery gives the clock."""
+    lowering = _Lowering(
+        design, SequenceExpressions(design, variable, recorded or (lambda _: None)), not recorded
+    )
+    try:
+        for member in members(design.tops[0].body):
+            if member.symbol.kind == ast.SymbolKind.ProceduralBlock:
+                lowering.block(member)
+    except RecursionError:
+        raise design.error(member.symbol.location, "this is nested too deeply. Split it.") from None
+    seen = Counter[str]()
+    for place, assertion in enumerate(lowering.assertions):
+        seen[assertion.name] += 1
+        if seen[assertion.name] > 1:
+            lowering.assertions[place] = assertion._replace(name=f"{assertion.name}#{seen[assertion.name]}")
+    return lowering.assertions
 
 
 class _Lowering:
-    """Lowers one assertion."""
+    def __init__(self, design: Design, lower: SequenceExpressions, is_pack: bool) -> None:
+        self._design, self._lower, self._is_pack = design, lower, is_pack
+        self._default_clocks: dict[Any, Clocking | None] = {}
+        self.assertions: list[Assertion] = []
+        if is_pack:
+            refuse_unreached(design)
 
-    def __init__(self, design: Design, expression: ExpressionLowering, block: Any) -> None:
-        self._design = design
-        self._expression = expression
-        self._block = block
-        self._clocking: Clocking | None = None
-        self._disable: Expr | None = None
+    def block(self, member: Member) -> None:
+        block = member.symbol
+        with self._lower.procedure({}):
+            if block.syntax.kind == _Syntax.ConcurrentAssertionMember:
+                statement = block.body
+                while statement.kind != ast.StatementKind.ConcurrentAssertion:
+                    statement = (
+                        statement.body if statement.kind == ast.StatementKind.Block else statement.list[-1]
+                    )
+                Execution(self._design, self._lower, partial(self._add, member, None)).assertion(statement)
+            elif Effects(block.body).asserts:
+                process = process_of(self._design, self._lower, block)
+                Execution(self._design, self._lower, partial(self._add, member, process)).run(process.body)
 
-    def assertion(self, prefix: str) -> Assertion:
-        where = self._block.location
-        if self._block.syntax.kind != syntax.SyntaxKind.ConcurrentAssertionMember:
-            raise self._design.unsupported(where, "procedural code, or an immediate assertion,")
-        statement = self._block.body
-        while statement.kind != ast.StatementKind.ConcurrentAssertion:
-            statement = statement.body if statement.kind == ast.StatementKind.Block else statement.list[-1]
-        kind = statement.assertionKind.name
-        if kind not in ("Assert", "Assume"):
-            raise self._design.unsupported(where, "any statement but `assert property` and `assume property`")
-        body = self._temporal(statement.propertySpec)
+    def _add(self, member: Member, process: Process | None, statement: Any, condition: Expr) -> None:
+        where, kind = statement.sourceRange.start, statement.assertionKind.name
+        if kind == "Expect":
+            raise self._design.unsupported(where, "`expect`")
+        is_cover = kind.startswith("Cover")
+        body, clocks, disable, terms = self._property(member, process, statement)
+        body = derived.missed(body) if is_cover else body
+        if process and process.clocking is None:
+            condition = ex.all_of([_FIRST_CYCLE, condition])
+        body, disable = _disabled(
+            tree.implication(tree.boolean(condition), body) if condition != TRUE else body, disable
+        )
+        place, label = self._design.place(statement.syntax.sourceRange), statement.syntax.label
+        if terms and condition != TRUE:
+            terms += tuple(tree.Term(part, place, True, ()) for part in _conjuncts(condition))
+        name = member.prefix + (label.name.valueText if label else f"line_{place.line}")
+        action = Action() if is_cover else lower_action(self._design, self._lower, statement.ifFalse, name)
+        assertion = Assertion(
+            name=name,
+            place=place,
+            clocking=None,
+            disable=disable,
+            body=body,
+            message=action.message,
+            is_warning=action.is_warning or kind == "Restrict",  # which a simulation need not obey
+            is_assumption=kind in ("Assume", "Restrict"),
+            attributes=self._design.attributes(member.symbol),
+            is_cover=is_cover,
+            template=action.template,
+            terms=terms,
+        )
+        self._refuse_what_cannot_run(assertion, where)
+        self.assertions.append(assertion._replace(clocking=self._only_clock(assertion, clocks, where)))
+
+    def _property(
+        self, member: Member, process: Process | None, statement: Any
+    ) -> tuple[Temporal, set[Clocking], Expr | None, tuple[tree.Term, ...]]:
+        clock = process.clocking if process else None
+        is_inferred = clock is not None and clock.edge != "change"
+        if statement.kind == ast.StatementKind.ImmediateAssertion:
+            clock = clock or ANY_CHANGE
+        elif not is_inferred:
+            clock = next(filter(None, map(self._default_clock, member.scopes)), None)
+        lower = PropertyLowering(
+            self._design, self._lower, statement.sourceRange.start, clock, not self._is_pack
+        )
+        if statement.kind == ast.StatementKind.ImmediateAssertion:
+            return tree.boolean(lower.boolean(statement.cond)), lower.clocks, None, tuple(lower.terms)
+        body = lower(statement.propertySpec)
+        if is_inferred:
+            lower.clocks.update(filter(None, [clock]))
+        return body, lower.clocks, lower.disable or self._default_disable(member), tuple(lower.terms)
+
+    def _default_disable(self, member: Member) -> Expr | None:
+        for scope in member.scopes:
+            if (declared := scope.find(DEFAULT_DISABLE)) is not None:
+                condition = declared.initializer
+                while condition.kind == ast.ExpressionKind.Conversion and condition.isImplicit:
+                    condition = condition.operand
+                return self._lower(condition)
+        return None
+
+    def _default_clock(self, scope: Any) -> Clocking | None:
+        if scope not in self._default_clocks:
+            events = (block.event for block in _default_clocking_blocks(scope))
+            self._default_clocks[scope] = next(
+                (lower_clock(self._design, self._lower, e) for e in events), None
+            )
+        return self._default_clocks[scope]
+
+    def _only_clock(self, assertion: Assertion, clocks: set[Clocking], where: Any) -> Clocking | None:
+        parts = [part for expr in assertion.expressions() for part in expr.walk()]
+        clocks = clocks | {part.detail for part in parts if part.op == "sampled" and part.detail}
+        clocks = {clock for clock in clocks if clock.edge != "change"} or clocks
+        if len(clocks) > 1:
+            raise self._design.unsupported(
+                where, "a second clock in one assertion, or in a helper that it reads,"
+            )
+        clock = next(iter(clocks), None)
+        if clock and clock.edge == "change" and any(part.op == "past" for part in parts):
+            raise self._design.error(where, "$past and its relatives need a clock, and this block has none.")
+        if self._is_pack and clock and (clock.gate or clock.edge == "negedge"):
+            raise self._design.error(
+                where, "a pack is clocked by discovery or --clock. Write @(posedge clock)."
+            )
+        return clock
+
+    def _refuse_what_cannot_run(self, assertion: Assertion, where: Any) -> None:
         try:
-            compile_property(body)
+            circuit = compile_property(assertion.body)
+            compile_property(assertion.body.trigger)
         except TraceguardError as error:
             raise self._design.error(where, f"this property is too large: {error}.") from None
-        place, label = self._design.place(statement.syntax.sourceRange), statement.syntax.label
-        name = label.name.valueText if label else f"line_{place.line}"
-        message, is_warning = self._action(statement.ifFalse)
-        return Assertion(
-            name=prefix + name,
-            place=place,
-            clocking=self._clocking,
-            disable=self._disable,
-            body=body,
-            message=message,
-            is_warning=is_warning,
-            is_assumption=kind == "Assume",
-            attributes=self._design.attributes(self._block),
-        )
+        parts = [part for expr in assertion.expressions() for part in expr.walk()]
+        if any(part.op == "unset" for part in parts):
+            raise self._design.error(
+                where, "this reads a variable that its block does not always assign first."
+            )
+        if any(part.op == "local" for part in parts) and (unassigned := circuit.live_locals()[circuit.root]):
+            name = min(unassigned).detail.partition("#")[0]
+            raise self._design.error(where, f"the local variable {name!r} may be read before it is assigned.")
 
-    def _action(self, action: Any) -> tuple[str | None, bool]:
-        """The text and the severity of `else $error(...)`. Only constants are filled in."""
-        call = getattr(action, "expr", None)
-        if call is None or call.kind != ast.ExpressionKind.Call:
-            return None, False
-        is_warning = call.subroutineName in ("$warning", "$info")
-        arguments = list(call.arguments)
-        while arguments and arguments[0].kind != ast.ExpressionKind.StringLiteral:
-            del arguments[0]
-        if not arguments:
-            return None, is_warning
-        values = (self._design.constant(argument) for argument in arguments[1:])
 
-        def fill(_: re.Match[str]) -> str:
-            value = next(values, None)
-            return str(int(value)) if isinstance(value, SVInt) else "?"
-
-        return re.sub(r"%\d*[bodhx]", fill, arguments[0].value), is_warning
-
-    def _temporal(self, node: Any) -> Temporal:
-        lower = getattr(self, lowering_name(node), None)
-        if lower is None:
-            raise self._unsupported(node, "this kind of property")
-        result: Temporal = lower(node)
-        return result
-
-    def _unsupported(self, node: Any, what: str) -> TraceguardError:
-        return self._design.unsupported(
-            node.syntax.sourceRange.start if node.syntax else self._block.location, what
-        )
-
-    def _lower_clocking(self, node: Any) -> Temporal:
-        event = node.clocking
+def _default_clocking_blocks(scope: Any) -> Iterator[Any]:
+    for symbol in scope:
         if (
-            event.kind != ast.TimingControlKind.SignalEvent
-            or event.edge.name not in _EDGES
-            or event.iffCondition
+            symbol.kind == ast.SymbolKind.ClockingBlock
+            and symbol.syntax.globalOrDefault.valueText == "default"
         ):
-            raise self._unsupported(node, "any clock but one edge of one signal")
-        clocking = Clocking(_EDGES[event.edge.name], self._expression(event.expr))  # type: ignore[arg-type]
-        if self._clocking not in (None, clocking):
-            raise self._unsupported(node, "a second clock in one assertion")
-        self._clocking = clocking
-        return self._temporal(node.expr)
+            yield symbol
+    declared = scope.checker.syntax if scope.kind == ast.SymbolKind.CheckerInstanceBody else scope.syntax
+    for member in getattr(declared, "members", ()):
+        for node in member.members if member.kind == _Syntax.GenerateRegion else [member]:
+            if node.kind == _Syntax.DefaultClockingReference:
+                yield scope.lookupName(node.name.valueText)
 
-    def _lower_disable_iff(self, node: Any) -> Temporal:
-        self._disable = self._expression(node.condition)
-        if any(part.op in ("past", "sampled") for part in self._disable.walk()):
-            raise self._unsupported(node, "a sampled value function in `disable iff`")
-        return self._temporal(node.expr)
 
-    def _lower_simple(self, node: Any) -> Temporal:
-        if node.expr.kind != ast.ExpressionKind.AssertionInstance:
-            return self._repeated(tree.boolean(self._expression(node.expr)), node)
-        if node.expr.localVars or node.expr.isRecursiveProperty:
-            raise self._unsupported(node, "a declaration with local variables or recursion")
-        return self._repeated(self._temporal(node.expr.body), node)
+def _disabled(body: Temporal, disable: Expr | None) -> tuple[Temporal, Expr | None]:
+    """A part of `disable iff` that exists only at edges, such as `$past(rst)`, is tested there."""
+    if disable is None or not _is_sampled(disable):
+        return body, disable
+    if disable.op == "or" and disable.width == 1:
+        body, first = _disabled(body, disable.args[0])
+        body, second = _disabled(body, disable.args[1])
+        return body, first or second
+    return derived.abort(disable, body, accepts=True, is_synchronous=True), None
 
-    def _lower_sequence_with_match(self, node: Any) -> Temporal:
-        if node.matchItems:
-            raise self._unsupported(node, "a match item")
-        return self._repeated(self._temporal(node.expr), node)
 
-    def _repeated(self, sequence: Temporal, node: Any) -> Temporal:
-        if node.repetition is None:
-            return sequence
-        if node.repetition.kind.name != "Consecutive":
-            raise self._unsupported(node, "goto or non-consecutive repetition")
-        return tree.repeat(sequence, node.repetition.range.min, node.repetition.range.max)
+def _conjuncts(condition: Expr) -> list[Expr]:
+    if condition.op != "and" or condition.width > 1:
+        return [condition]
+    return [part for side in condition.args for part in _conjuncts(side)]
 
-    def _lower_sequence_concat(self, node: Any) -> Temporal:
-        sequence = None
-        for element in node.elements:
-            low, high, part = element.delay.min, element.delay.max, self._temporal(element.sequence)
-            is_bare_start = sequence is None and high == 0
-            sequence = part if is_bare_start else tree.delay(sequence or tree.ANY_CYCLE, low, high, part)
-        assert sequence is not None
-        return sequence
 
-    def _lower_unary(self, node: Any) -> Temporal:
-        if node.op.name != "Not":
-            raise self._unsupported(node, "this property operator")
-        return Temporal("not", (self._temporal(node.expr),))
+def _is_sampled(expr: Expr) -> bool:
+    return expr.looks_back or any(part.op == "sampled" for part in expr.walk())
 
-    def _lower_binary(self, node: Any) -> Temporal:
-        if node.op.name not in ("OverlappedImplication", "NonOverlappedImplication"):
-            raise self._unsupported(node, "this operator")
-        antecedent = self._temporal(node.left)
-        overlaps = node.op.name == "OverlappedImplication"
-        return tree.implication(antecedent if overlaps else tree.then(antecedent), self._temporal(node.right))
+
+def refuse_unreached(parse: Parse) -> None:
+    """Assertions in code that runs only when it is called, and calls that would switch assertions off."""
+    for name in parse.nodes(_Syntax.SystemName):
+        if name.systemIdentifier.valueText in ("$assertoff", "$assertkill", "$assertcontrol"):
+            raise parse.unsupported(name.sourceRange.start, "switching assertions off")
+    for statement in parse.nodes(*STATEMENTS):
+        node = statement
+        while (node := node.parent) is not None:
+            if node.kind in (_Syntax.FunctionDeclaration, _Syntax.TaskDeclaration):
+                raise parse.unsupported(statement.sourceRange.start, "an assertion in a task or a function")

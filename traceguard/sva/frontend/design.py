@@ -3,18 +3,50 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyslang
-from pyslang import ast, syntax
+from pyslang import ast, parsing, syntax
 
 from traceguard.errors import TraceguardError
 from traceguard.sva.tree import Place
 
 MAX_RULE_FILE = 16 << 20
-_UNDECLARED = (pyslang.Diags.UndeclaredIdentifier, pyslang.Diags.TypoIdentifier)
+# pyslang binds no expression for `default disable iff`, so it is read as a variable of this name.
+DEFAULT_DISABLE = "dis$iff"
+_AS_VARIABLE = (b"var    ", DEFAULT_DISABLE.encode(), b"=  ")
+_UNDECLARED = (
+    pyslang.Diags.UndeclaredIdentifier,
+    pyslang.Diags.TypoIdentifier,
+    pyslang.Diags.ImplicitNamedPortNotFound,
+)
+# These come of the module that is put around bare assertions.
+_HARMLESS = (pyslang.Diags.DirectiveInsideDesignElement, pyslang.Diags.MissingTimeScale)
+_UVM = [f"uvm_{level}(id, text)=${level}(text);" for level in ("warning", "error", "fatal")]
+_ADVICE = {
+    pyslang.Diags.CouldNotOpenIncludeFile: "Name its folder with -I.",
+    pyslang.Diags.UnknownDirective: "Define it with -D, or `include its file.",
+    pyslang.Diags.UnknownModule: "Give its file with another --rules.",
+    pyslang.Diags.UnknownPackage: "Give its file with another --rules.",
+    pyslang.Diags.UnknownClassOrPackage: "Give its file with another --rules.",
+    pyslang.Diags.UnknownInterface: "Give its file with another --rules.",
+    pyslang.Diags.ConstEvalNonConstVariable: "If it is the design's parameter, give it with --param.",
+}
+
+
+class Macros(NamedTuple):
+    """What -I and -D give."""
+
+    folders: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()  # NAME or NAME=TEXT
+
+    def beside(self, paths: Iterable[Path]) -> Macros:
+        return self._replace(folders=(*(str(path.resolve().parent) for path in paths), *self.folders, "."))
+
+
+NO_MACROS = Macros()
 
 
 def read_rules(path: Path) -> str:
@@ -28,10 +60,10 @@ def read_rules(path: Path) -> str:
     return text
 
 
-def line_directive(file: str) -> str:
+def line_directive(file: str, line: int = 1) -> str:
     """Makes the text that follows report itself as that file."""
     quoted = file.replace("\\", "/").replace('"', "'")
-    return f'\n`line 1 "{quoted}" 0\n'
+    return f'\n`line {line} "{quoted}" 0\n'
 
 
 def lowering_name(node: Any) -> str:
@@ -39,17 +71,148 @@ def lowering_name(node: Any) -> str:
     return "_lower" + re.sub("[A-Z]", lambda letter: f"_{letter[0].lower()}", node.kind.name)
 
 
-class Design:
-    def __init__(self, text: str, top: str | None = None, parameters: Mapping[str, object] = {}) -> None:
-        self._sources = pyslang.SourceManager()
-        self.syntax = syntax.SyntaxTree.fromText(text, self._sources)
+class Parse:
+    """Text as syntax, and the way back from syntax to what the user wrote."""
+
+    def __init__(self, text: str, macros: Macros = NO_MACROS) -> None:
+        self._macros = macros
+        self._texts: dict[int, bytes] = {}
+        self._originals: dict[str, bytes] = {}
+        self._parse(text.encode(), {})
+
+    def _parse(self, text: bytes, included: Mapping[str, bytes]) -> None:
+        self.sources = pyslang.SourceManager()
+        self.sources.setDisableProximatePaths(True)
+        for path, content in included.items():
+            self.sources.assignText(path, content.decode())
+        options = parsing.PreprocessorOptions()
+        options.additionalIncludePaths = [Path(folder) for folder in self._macros.folders]
+        options.predefines = [*self._macros.defines, *_UVM]
+        self.syntax = syntax.SyntaxTree.fromFileInMemory(
+            text.decode(), self.sources, options=pyslang.Bag([options])
+        )
+
+    def nodes(self, *kinds: Any) -> list[Any]:
+        found: list[Any] = []
+        self.syntax.root.visit(lookup_table=dict.fromkeys(kinds, found.append))
+        return found
+
+    def identifiers(self) -> set[str]:
+        names = self.nodes(syntax.SyntaxKind.IdentifierName, syntax.SyntaxKind.IdentifierSelectName)
+        return {name.identifier.valueText for name in names}
+
+    def raise_syntax_errors(self) -> None:
+        for found in self.syntax.diagnostics:
+            if found.isError() and found.code not in _HARMLESS:
+                raise self.diagnosis(found)
+
+    def offset_after(self, node: Any) -> int:
+        """In the text itself: where the node ends, or the line that includes it."""
+        end = node.sourceRange.end
+        while self.sources.isMacroLoc(end):
+            end = self.sources.getExpansionRange(end).end
+        if not self.sources.isIncludedFileLoc(end):
+            return int(end.offset)
+        while self.sources.isIncludedFileLoc(end):
+            end = self.sources.getFullyExpandedLoc(self.sources.getIncludedFrom(end.buffer))
+        return self._source(end).index(b"\n", end.offset)
+
+    def place(self, span: Any) -> Place:
+        """Text from a macro is placed in the macro's argument, or else at the whole use of the macro."""
+        start, end = span.start, span.end
+        while self.sources.isMacroArgLoc(start) and self.sources.isMacroArgLoc(end):
+            first, last = self.sources.getOriginalLoc(start), self.sources.getOriginalLoc(end)
+            if start.buffer != end.buffer:
+                break
+            start, end = first, last
+        start = self.sources.getFullyExpandedLoc(start)
+        while self.sources.isMacroLoc(end):
+            end = self.sources.getExpansionRange(end).end
+        source = self._source(start)
+        stop = max(start.offset, end.offset) if end.buffer == start.buffer else start.offset
+        line_start, line_stop = source.rfind(b"\n", 0, start.offset) + 1, source.find(b"\n", stop)
+        parts = source[start.offset : stop], source[line_start : start.offset], source[stop:line_stop]
+        text, before, after = (part.decode(errors="replace").replace("\r", "") for part in parts)
+        return Place(self.sources.getFileName(start), self.sources.getLineNumber(start), text, before, after)
+
+    def error(self, location: Any, problem: str) -> TraceguardError:
+        """An error that shows its line, with a caret."""
+        place = self.place(pyslang.SourceRange(location, location))
+        line, column = (place.before + place.text + place.after).partition("\n")[0], len(place.before) + 1
+        return TraceguardError(f"{place}:{column}: {problem}\n{line.expandtabs(1)}\n{'^':>{column}}")
+
+    def unsupported(self, location: Any, what: str) -> TraceguardError:
+        return self.error(location, f"{what} is not supported. docs/assertions.md lists what is.")
+
+    def diagnosis(self, found: Any) -> TraceguardError:
+        problem = pyslang.DiagnosticEngine(self.sources).formatMessage(found)
+        if found.code in _ADVICE:
+            problem += f". {_ADVICE[found.code]}"
+        return self.error(found.location, problem) if found.location else TraceguardError(problem)
+
+    def _file(self, location: Any) -> str:
+        return str(self.sources.getFullPath(location.buffer))
+
+    def _source(self, location: Any) -> bytes:
+        if location.buffer.id not in self._texts:
+            text = self._originals.get(self._file(location))
+            try:
+                text = text or self.sources.getSourceText(location.buffer).encode().rstrip(b"\0")
+            except UnicodeDecodeError:
+                text = Path(self._file(location)).read_bytes()
+            self._texts[location.buffer.id] = text + b"\n"
+        return self._texts[location.buffer.id]
+
+
+class Design(Parse):
+    def __init__(
+        self,
+        text: str,
+        top: str | None = None,
+        parameters: Mapping[str, object] = {},
+        macros: Macros = NO_MACROS,
+    ) -> None:
+        super().__init__(text, macros)
+        self.raise_syntax_errors()
+        if "default" in text or "`include" in text:
+            self._expose_default_disables(text.encode())
         options = ast.CompilationOptions()
         options.topModules = {top} if top else set()
         options.paramOverrides = [f"{name}={value}" for name, value in parameters.items()]
         options.errorLimit = 0
+        # A trace has bits where the design had an enumeration.
+        options.flags = (
+            ast.CompilationFlags.RelaxEnumConversions | ast.CompilationFlags.DisableInstanceCaching
+        )
         self._compilation = ast.Compilation(pyslang.Bag([options]))
         self._compilation.addSyntaxTree(self.syntax)
-        self._errors = [found for found in self._compilation.getAllDiagnostics() if found.isError()]
+        errors = [d for d in self._compilation.getAllDiagnostics() if d.isError() and d.code not in _HARMLESS]
+        # A bind's target is in the trace, where pyslang cannot find it. Its instance is elaborated apart.
+        binds = [bind.sourceRange for bind in self.nodes(syntax.SyntaxKind.BindDirective)] if errors else []
+        self._errors = [found for found in errors if not any(self._lies_in(found, bind) for bind in binds)]
+
+    def _expose_default_disables(self, text: bytes) -> None:
+        edited: dict[str, bytearray] = {}
+        main = None
+        for node in self.nodes(syntax.SyntaxKind.DefaultDisableDeclaration):
+            words = node.defaultKeyword, node.disableKeyword, node.iffKeyword
+            for word, replacement in zip(words, _AS_VARIABLE, strict=True):
+                at = self.sources.getFullyOriginalLoc(word.location)
+                file = self._file(at)
+                main = main if self.sources.isIncludedFileLoc(at) else file
+                source = edited.setdefault(file, bytearray(self._source(at)))
+                source[at.offset : at.offset + len(replacement)] = replacement
+                self._originals[file] = self._source(at)
+        if edited:
+            texts = {file: re.sub(b"[\x80-\xff]", b"?", source) for file, source in edited.items()}
+            self._texts = {}
+            self._parse(texts.pop(main) if main is not None else text, texts)
+
+    def _lies_in(self, found: Any, span: Any) -> bool:
+        if not found.location:
+            return False
+        at, start, end = map(self.sources.getFullyExpandedLoc, (found.location, span.start, span.end))
+        return bool(at.buffer == start.buffer and start.offset <= at.offset <= end.offset)
 
     @property
     def tops(self) -> Sequence[Any]:
@@ -61,15 +224,9 @@ class Design:
         uses = [found for found in self._errors if found.code in _UNDECLARED]
         return {str(found.args[0]): found.location for found in reversed(uses)}
 
-    def raise_errors(self, ignore_undeclared: bool = False) -> None:
-        errors = [found for found in self._errors if not (ignore_undeclared and found.code in _UNDECLARED)]
-        if errors:
-            report = pyslang.DiagnosticEngine.reportAll(self._sources, errors[:1])
-            raise TraceguardError(report.replace(": error: ", ": ", 1).rstrip())
-
-    @property
-    def has_syntax_errors(self) -> bool:
-        return any(found.isError() for found in self.syntax.diagnostics)
+    def raise_errors(self) -> None:
+        if self._errors:
+            raise self.diagnosis(self._errors[0])
 
     def attributes(self, symbol: Any) -> dict[str, str]:
         """An attribute without a value reads "1"."""
@@ -80,25 +237,6 @@ class Design:
             for found in self._compilation.getAttributes(symbol)
         }
 
-    def constant(self, expression: Any) -> Any:
-        """Its value, or None if it is not constant."""
-        return expression.eval(ast.EvalContext(self.tops[0])).value
-
-    def place(self, span: Any) -> Place:
-        start, end = (self._sources.getFullyExpandedLoc(location) for location in (span.start, span.end))
-        text = self._source(start)[start.offset : end.offset].decode(errors="replace")
-        return Place(self._sources.getFileName(start), self._sources.getLineNumber(start), text)
-
-    def error(self, location: Any, problem: str) -> TraceguardError:
-        """An error that shows its line, with a caret."""
-        at = self._sources.getFullyExpandedLoc(location)
-        source, column = self._source(at), self._sources.getColumnNumber(at)
-        line = source[at.offset - column + 1 :].partition(b"\n")[0].decode(errors="replace").rstrip("\0\r")
-        where = f"{self._sources.getFileName(at)}:{self._sources.getLineNumber(at)}:{column}"
-        return TraceguardError(f"{where}: {problem}\n{line.expandtabs(1)}\n{'^':>{column}}")
-
-    def unsupported(self, location: Any, what: str) -> TraceguardError:
-        return self.error(location, f"{what} is not supported. docs/rules.md lists what is.")
-
-    def _source(self, location: Any) -> bytes:
-        return self._sources.getSourceText(location.buffer).encode()
+    def context(self) -> Any:
+        """For evaluating constants."""
+        return ast.EvalContext(self.tops[0])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pyslang import SVInt, ast
@@ -48,16 +48,20 @@ class ExpressionLowering:
         self._design = design
         self._variable = variable
         self._depth = 0
+        self.context = design.context()  # holds the variables of loops that are being unrolled
+
+    def constant(self, node: Any) -> Any:
+        """Its value, or None if it is not constant."""
+        return node.eval(self.context).value
 
     def __call__(self, node: Any) -> Expr:
         where = node.sourceRange.start
-        value = self._design.constant(node)
-        if isinstance(value, SVInt):
-            return _constant(value)
+        if (fixed := _constant(self.constant(node))) is not None:
+            return fixed
         lower = getattr(self, lowering_name(node), None)
-        if lower is None or not node.type.isIntegral:
+        if lower is None or not width_of(node.type):
             raise self._design.unsupported(where, "this kind of expression")
-        if node.type.bitWidth > MAX_WIDTH or self._depth >= MAX_DEPTH:
+        if width_of(node.type) > MAX_WIDTH or self._depth >= MAX_DEPTH:
             limits = f"wider than {MAX_WIDTH:,} bits, or nested more than {MAX_DEPTH} deep"
             raise self._design.error(where, f"this expression is {limits}. Split it.")
         self._depth += 1
@@ -68,18 +72,17 @@ class ExpressionLowering:
         return result
 
     def _lower_named_value(self, node: Any) -> Expr:
-        symbol = node.symbol
-        if (bound := self._variable(symbol)) is not None:
-            return bound
-        if symbol.kind == ast.SymbolKind.Net and symbol.initializer is not None:
-            return self(symbol.initializer)
-        problem = f"{symbol.name!r} is neither in the trace nor a wire declared with its value."
-        raise self._design.error(node.sourceRange.start, problem)
+        if (bound := self._variable(node.symbol)) is None:
+            raise self._design.error(node.sourceRange.start, f"{node.symbol.name!r} is not in the trace.")
+        return bound
 
-    _lower_hierarchical_value = _lower_named_value
+    def _lower_hierarchical_value(self, node: Any) -> Expr:
+        return self._lower_named_value(node)
 
     def _lower_conversion(self, node: Any) -> Expr:
         operand, source = self(node.operand), node.operand.type
+        if not node.type.isIntegral:
+            return operand
         # An operand takes the sign of the expression that it is part of; a cast or assignment, its own.
         propagated = node.conversionKind == ast.ConversionKind.Propagated
         resized = ex.resize(operand, node.type.bitWidth, (node.type if propagated else source).isSigned)
@@ -118,9 +121,20 @@ class ExpressionLowering:
         return ex.choose(self(node.conditions[0].expr), self(node.left), self(node.right))
 
     def _lower_inside(self, node: Any) -> Expr:
-        value, signed, options = self(node.left), node.left.type.isSigned, []
-        for item in node.rangeList:
+        return self.inside(node.left, node.rangeList)
+
+    def _lower_dist(self, node: Any) -> Expr:
+        """An assertion asks only that the value be possible (clause 16.14.2)."""
+        weights = [item.weight and self.constant(item.weight.expr) for item in node.items]
+        possible = [item.value for item, w in zip(node.items, weights, strict=True) if w is None or int(w)]
+        return self.inside(node.left, possible)
+
+    def inside(self, subject: Any, items: Iterable[Any]) -> Expr:
+        value, signed, options = self(subject), subject.type.isSigned, []
+        for item in items:
             if item.kind != ast.ExpressionKind.ValueRange:
+                if not item.type.isIntegral:
+                    raise self._design.unsupported(item.sourceRange.start, "an array in a set")
                 options.append(Expr("wildcard_equal", 1, (value, self(item))))
                 continue
             outside = [
@@ -129,7 +143,7 @@ class ExpressionLowering:
                 if not getattr(bound, "operand", bound).type.isUnbounded
             ]
             options.append(ex.invert(ex.any_of(outside or [ex.FALSE])))
-        return ex.any_of(options)
+        return ex.any_of(options or [ex.FALSE])
 
     def _lower_concatenation(self, node: Any) -> Expr:
         return ex.concatenate([self(part) for part in node.operands if part.type.bitWidth])
@@ -141,7 +155,12 @@ class ExpressionLowering:
         return ex.concatenate([part] * (node.type.bitWidth // part.width))
 
     def _lower_member_access(self, node: Any) -> Expr:
-        return ex.bits(self(node.value), node.member.bitOffset, node.type.bitWidth)
+        if not node.value.type.isIntegral:
+            raise self._design.unsupported(node.sourceRange.start, "an unpacked struct")
+        return ex.narrowed(self(node.value), node.member.bitOffset, node.type.bitWidth)
+
+    def _lower_simple_assignment_pattern(self, node: Any) -> Expr:
+        return ex.concatenate([self(element) for element in node.elements])
 
     def _lower_element_select(self, node: Any) -> Expr:
         return self._select(node, node.selector, 0)
@@ -157,17 +176,17 @@ class ExpressionLowering:
 
     def _select(self, node: Any, index: Any, elements_below: int) -> Expr:
         """`index` names an element of the result that has so many others below it."""
-        value, declared, width = self(node.value), node.value.type.fixedRange, node.type.bitWidth
+        value, declared, width = self(node.value), node.value.type.fixedRange, width_of(node.type)
         element = value.width // declared.width
         step = element if declared.left >= declared.right else -element
         origin = -declared.right * step - elements_below * element
-        fixed = self._design.constant(index)
+        fixed = self.constant(index)
         if (
             isinstance(fixed, SVInt)
             and not fixed.hasUnknown
             and 0 <= origin + int(fixed) * step <= value.width - width
         ):
-            return ex.bits(value, origin + int(fixed) * step, width)
+            return ex.narrowed(value, origin + int(fixed) * step, width)
         size = max(64, index.type.bitWidth + 32)  # wide enough that no offset wraps around
         scaled = Expr(
             "multiply", size, (ex.resize(self(index), size, index.type.isSigned), ex.constant(size, step))
@@ -175,16 +194,45 @@ class ExpressionLowering:
         return Expr("select", width, (value, Expr("add", size, (scaled, ex.constant(size, origin)))))
 
     def _lower_call(self, node: Any) -> Expr:
+        return self._system_call(node, list(node.arguments))
+
+    def _system_call(self, node: Any, arguments: list[Any]) -> Expr:
         name, where = node.subroutineName, node.sourceRange.start
-        given = [part for part in node.arguments if part.kind != ast.ExpressionKind.EmptyArgument]
-        if name == "$past" and len(node.arguments) <= 2:
-            cycles = int(self._design.constant(given[1])) if len(given) > 1 else 1
-            if cycles > MAX_PAST:
-                raise self._design.error(where, f"$past looks back at most {MAX_PAST:,} cycles.")
-            return ex.past(self(given[0]), cycles)
+        given = [None if part.kind == ast.ExpressionKind.EmptyArgument else part for part in arguments]
+        if name == "$past" and len(given) <= 3:
+            return self._past(*given)
+        if name == "$countbits":
+            return self._count_bits(*given)
         if name not in _FUNCTIONS or len(given) != 1:
             raise self._design.unsupported(where, f"this call of {name}")
         return _FUNCTIONS[name](self(given[0]))
+
+    def _past(self, operand: Any, count: Any = None, gate: Any = None) -> Expr:
+        cycles = 1 if count is None else int(self.constant(count))
+        if cycles > MAX_PAST:
+            raise self._design.error(
+                count.sourceRange.start, f"$past looks back at most {MAX_PAST:,} cycles."
+            )
+        value = self(operand)
+        if gate is None:
+            return ex.past(value, cycles)
+        return Expr("gated_past", value.width, (value, ex.nonzero(self(gate))), cycles)
+
+    def _count_bits(self, operand: Any, *controls: Any) -> Expr:
+        states = {
+            str(self.constant(control)[0]) for control in controls if self.constant(control) is not None
+        }
+        if len(states) < len(controls):
+            raise self._design.unsupported(operand.sourceRange.start, "a repeated or variable control bit")
+        return Expr("count_bits", 32, (self(operand),), "".join(sorted(states)))
+
+
+def width_of(kind: Any) -> int:
+    """An unpacked array is its elements side by side. 0 for a type that is not made of bits."""
+    if kind.isIntegral:
+        return int(kind.bitWidth)
+    is_array = kind.canonicalType.kind == ast.SymbolKind.FixedSizeUnpackedArrayType
+    return int(kind.fixedRange.width * width_of(kind.arrayElementType)) if is_array else 0
 
 
 def _binary(name: str, left: Expr, right: Expr, signed: bool, right_signed: bool) -> Expr:
@@ -211,7 +259,12 @@ def _binary(name: str, left: Expr, right: Expr, signed: bool, right_signed: bool
             return Expr("equal", 1, (ex.nonzero(left), ex.nonzero(right)))
 
 
-def _constant(value: SVInt) -> Expr:
+def _constant(value: Any) -> Expr | None:
+    if isinstance(value, list):
+        elements = [element for each in value if (element := _constant(each.value)) is not None]
+        return ex.concatenate(elements) if elements and len(elements) == len(value) else None
+    if not isinstance(value, SVInt):
+        return None
     width = value.bitWidth
     if not value.hasUnknown:
         return ex.constant(width, int(value))

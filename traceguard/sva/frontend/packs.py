@@ -8,12 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pyslang import ast
-
 from traceguard.errors import TraceguardError
 from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.assertions import lower_assertions
-from traceguard.sva.frontend.design import Design, line_directive, read_rules
+from traceguard.sva.frontend.design import NO_MACROS, Design, Macros, line_directive, read_rules
 from traceguard.sva.tree import Assertion
 
 CLOCK, RESET = "clock", "reset"
@@ -34,11 +32,12 @@ class Role(NamedTuple):
 class Pack:
     """Its first two roles are the handshake: the one that offers, and the one that accepts."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, macros: Macros = NO_MACROS) -> None:
         self.path = path
+        self._macros = macros.beside([path])
         self._text = line_directive(str(path)) + read_rules(path)
         self._elaborated: dict[tuple[tuple[str, object], ...], list[Assertion]] = {}
-        design = Design(self._text)
+        design = Design(self._text, macros=self._macros)
         design.raise_errors()
         if len(design.tops) != 1:
             raise TraceguardError(f"{path} has name patterns, so it must hold exactly one module.")
@@ -74,7 +73,7 @@ class Pack:
         values |= {_width_parameter(role): widths[role] for role in self._sized if role in widths}
         key = tuple(sorted(values.items()))
         if key not in self._elaborated:
-            design = Design(self._text, self.name, values)
+            design = Design(self._text, self.name, values, self._macros)
             design.raise_errors()
             self._elaborated[key] = lower_assertions(design, self._port)
         return self._elaborated[key]
@@ -85,10 +84,7 @@ class Pack:
         return self.assertions({name: 1 for name, value in self.parameters.items() if value == "-1"})
 
     def _port(self, symbol: Any) -> Expr | None:
-        is_port = symbol.name in self._port_widths and symbol.kind in (
-            ast.SymbolKind.Net,
-            ast.SymbolKind.Variable,
-        )
+        is_port = symbol.name in self._port_widths and symbol.hierarchicalPath == f"{self.name}.{symbol.name}"
         return Expr("port", symbol.type.bitWidth, detail=symbol.name) if is_port else None
 
 

@@ -1,10 +1,8 @@
-"""Users' own assertions and expressions, with their names looked up in a trace."""
+"""Expressions and sequences that users type, with their names looked up in a trace."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
-from pathlib import Path
 
 from pyslang import ast
 
@@ -12,32 +10,26 @@ from traceguard.errors import TraceguardError
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.assertions import lower_assertions
-from traceguard.sva.frontend.design import line_directive, read_rules
+from traceguard.sva.frontend.design import line_directive
 from traceguard.sva.frontend.expressions import ExpressionLowering
-from traceguard.sva.frontend.trace_names import TraceDesign
+from traceguard.sva.frontend.trace_names import Setting, TraceDesign, absent, clock_names, refuse_absent
 from traceguard.sva.tree import Assertion
 from traceguard.waves.signals import Hierarchy, Scope
 from traceguard.waves.source import Source
 
 
-def load_rule_file(path: Path, source: Source, scope: Scope) -> tuple[list[Assertion], Scope]:
-    """The file's assertions, and the scope in which its names were found."""
-    text = read_rules(path)
-    clocks = re.findall(r"edge\s+(\w+)", text) if source.one_step_per_cycle else []
-    bound = TraceDesign(line_directive(str(path)) + text, source.hierarchy, scope, clocks)
-
-    def variable(symbol: ast.Symbol) -> Expr | None:
-        return bound.variable(symbol) or (
-            Expr("port", 1, detail=symbol.name) if symbol.name in clocks else None
-        )
-
-    assertions = lower_assertions(bound.design, variable)
-    if not assertions:
-        raise TraceguardError(f"{path} has no assertion. Write `assert property (@(posedge clk) ...);`.")
-    for assertion in assertions:
-        if absent := [port for expr in assertion.expressions() for port in expr.ports]:
-            raise TraceguardError(f"{assertion.place}: the trace has no signal {absent[0]!r}.")
-    return assertions, bound.scope
+def load_pattern(text: str, source: Source, scope: Scope) -> tuple[Assertion, Scope]:
+    """A cover of an expression, a sequence or a property, and the scope in which its names were found."""
+    if source.hierarchy.matching(text.strip(), scope) and "." in text:
+        text = f"\\{text.strip()} "
+    origin = line_directive("pattern")
+    setting = Setting(optional=clock_names(text, source))
+    bound = TraceDesign(f"cover property ({origin}{text}\n{origin});", source.hierarchy, scope, setting)
+    covers = lower_assertions(bound.design, bound.variable, absent)
+    if len(covers) != 1:
+        raise TraceguardError("The pattern must be one expression or sequence.")
+    refuse_absent(covers[0])
+    return covers[0], bound.scope
 
 
 def load_expressions(texts: Mapping[str, str], hierarchy: Hierarchy, scope: Scope) -> dict[str, Expr]:

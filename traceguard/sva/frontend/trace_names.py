@@ -3,106 +3,235 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
 
 from traceguard.errors import TraceguardError, did_you_mean, listed
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import Expr
-from traceguard.sva.frontend.design import Design
-from traceguard.waves.signals import Hierarchy, Scope, Signal
+from traceguard.sva.frontend.design import NO_MACROS, Design, Macros
+from traceguard.sva.frontend.expressions import width_of
+from traceguard.sva.tree import Assertion
+from traceguard.waves.signals import Hierarchy, Scope, Signal, levels
+from traceguard.waves.source import Source
 
 TOP = "traceguard$top"
-_IDENTIFIER = re.compile(r"\\(\S+)|([A-Za-z_][\w$]*)")
+_OPENING = f"`default_nettype none\nmodule {TOP};"  # or a port connection would declare its own name
+_ELEMENT = re.compile(r"(.+?)[\[(](-?\d+)[\])]")
+
+# An array is that of generate blocks, instances or words, by index.
+Meaning: TypeAlias = Signal | Scope | dict[int, Any]
+
+
+class Setting(NamedTuple):
+    """What surrounds the text."""
+
+    definitions: str = ""
+    macros: Macros = NO_MACROS
+    parameters: Mapping[str, object] = {}  # they override, and stand for names that nothing declares
+    optional: Collection[str] = ()  # names that may be absent from the trace, as the clock is from a capture
+
+
+NO_SETTING = Setting()
 
 
 class TraceDesign:
-    """`body` is the inside of a module. Its names resolve in `scope`, or else in the outermost that has all.
+    """`body` is a module's inside. Its names resolve in `scope`, or else the outermost that has all.
 
-    Names in `optional` may be absent from the trace, as the clock is from a capture.
+    The scope should also have as many of the paths in `wanted` as may be. If `is_bound`, several scopes
+    may fit, and they are listed in `fitting`.
     """
 
-    def __init__(self, body: str, hierarchy: Hierarchy, scope: Scope, optional: Collection[str] = ()) -> None:
-        self.scope = scope
-        self._hierarchy = hierarchy
-        self._mentioned = {escaped or plain for escaped, plain in _IDENTIFIER.findall(body)}
-        self._signals: list[Signal] = []
+    def __init__(
+        self,
+        body: str,
+        hierarchy: Hierarchy,
+        scope: Scope,
+        setting: Setting = NO_SETTING,
+        wanted: Collection[str] = (),
+        is_bound: bool = False,
+    ) -> None:
+        self._hierarchy, self._given, self._wanted, self._is_bound = hierarchy, scope, wanted, is_bound
+        self._signals: dict[str, Signal] = {}
+        self._insides: dict[Scope, dict[str, Meaning]] = {}
+        self._mentioned: set[str] = set()
+        self.fitting = [scope]
+        self.scope = self._choose_scope({}) if wanted else scope
+        self.given_parameters: set[str] = set()
         uses: dict[str, tuple[Design, Any]] = {}
         declarations = ""
         while True:  # an undeclared name can hide those after it
-            self.design = Design(f"module {TOP};\n{declarations}{body}\nendmodule", TOP)
-            if self.design.has_syntax_errors or not self.design.undeclared.keys() - uses.keys():
+            text = f"{setting.definitions}\n{_OPENING}\n{declarations}{body}\nendmodule"
+            self.design = Design(text, TOP, setting.parameters, setting.macros)
+            if not self.design.undeclared.keys() - uses.keys():
                 break
+            self._mentioned = self._mentioned or self.design.identifiers()
             uses = {name: (self.design, use) for name, use in self.design.undeclared.items()} | uses
+            self.given_parameters = uses.keys() & setting.parameters.keys()
+            needed = {name: use for name, use in uses.items() if name not in self.given_parameters}
             self.scope = self._choose_scope(
-                {name: uses[name] for name in uses if name not in optional}, scope
+                {n: use for n, use in needed.items() if n not in setting.optional}
             )
-            self._signals = []
-            declarations = "".join(
-                self._declare(name, self._meaning(name, self.scope, bool(scope))) for name in uses
+            self._signals = {}
+            declarations = "".join(f"parameter {name} = 0;\n" for name in self.given_parameters)
+            declarations += "".join(
+                self._declare(TOP, name, self._meaning(name, self.scope)) for name in needed
             )
-        self.design.raise_errors(ignore_undeclared=self.design.has_syntax_errors)
+        self.design.raise_errors()
 
     def variable(self, symbol: Any) -> Expr | None:
-        index = self.design.attributes(symbol).get("signal")
-        if index is None:
+        """For a name that the text left undeclared."""
+        return self._read(symbol, symbol.type, self._signals, plain_path(symbol.hierarchicalPath))
+
+    def recorded(self, symbol: Any, path: str) -> Expr | None:
+        """For a variable that the text declares, at a path from the scope."""
+        return self._read(symbol, symbol.type, _Below(self._hierarchy, self.scope), path)
+
+    def _read(self, symbol: Any, kind: Any, signals: Mapping[str, Signal] | _Below, path: str) -> Expr | None:
+        """A struct or an array may have been dumped member by member."""
+        kind = kind.canonicalType
+        if signal := signals.get(path):
+            return self._whole(symbol, signal, width_of(kind))
+        if kind.isStruct and kind.isIntegral:
+            names = ((member.type, f"{path}.{member.name}") for member in kind)
+        elif kind.isArray and width_of(kind):
+            left, right = kind.fixedRange.left, kind.fixedRange.right
+            indexes = range(left, right + 1) if left < right else range(left, right - 1, -1)
+            names = ((kind.arrayElementType, f"{path}[{index}]") for index in indexes)
+        else:
             return None
-        signal = self._signals[int(index)]
+        parts = []
+        for inner, name in names:
+            if (part := self._read(symbol, inner, signals, name)) is None:
+                return None
+            parts.append(part)
+        return ex.concatenate(parts)
+
+    def _whole(self, symbol: Any, signal: Signal, width: int) -> Expr:
         if signal.kind == "real":
             raise TraceguardError(f"{signal.path} is a real, and rules can only read bits and strings.")
+        if signal.width and signal.width != width:
+            raise self.design.error(
+                symbol.location,
+                f"{symbol.name!r} has {width} bits here, and {signal.path} has {signal.width}. "
+                "Correct it, or the parameter that sizes it, with --param.",
+            )
         return ex.of_signal(signal)
 
-    def _meaning(self, name: str, scope: Scope, look_upwards: bool = False) -> Signal | Scope | None:
+    def _inside(self, scope: Scope) -> dict[str, Meaning]:
+        if scope not in self._insides:
+            named: dict[str, Meaning] = {
+                child[-1]: child for child in self._hierarchy.children.get(scope, ())
+            }
+            named |= self._hierarchy.members.get(scope, {})
+            arrays: dict[str, dict[int, Any]] = {}
+            for name, member in named.items():
+                if name.endswith(("]", ")")) and (element := _ELEMENT.fullmatch(name)):
+                    arrays.setdefault(element[1], {})[int(element[2])] = member
+            self._insides[scope] = {**arrays, **named}
+        return self._insides[scope]
+
+    def _meaning(self, name: str, scope: Scope) -> Meaning | None:
         for outer in (scope[:depth] for depth in range(len(scope), -1, -1)):
-            if outer == scope or look_upwards:
-                if signal := self._hierarchy.members.get(outer, {}).get(name):
-                    return signal
-            elif outer:
-                continue
-            if (*outer, name) in self._hierarchy.children:
-                return (*outer, name)
+            meaning = self._inside(outer).get(name)
+            if meaning and (outer == scope or self._given or not (outer or isinstance(meaning, Signal))):
+                return meaning
         spelt_out = self._hierarchy.matching(name, scope) if re.search(r"[./|\[]", name) else []
         return spelt_out[0] if spelt_out else None
 
-    def _choose_scope(self, uses: dict[str, tuple[Design, Any]], given: Scope) -> Scope:
-        scopes = [given] if given else self._hierarchy.scopes
-        missing = {
-            scope: [n for n in uses if self._meaning(n, scope, bool(given)) is None] for scope in scopes
+    def _choose_scope(self, uses: dict[str, tuple[Design, Any]]) -> Scope:
+        scopes = [self._given] if self._given else self._hierarchy.scopes
+        missing = {scope: [name for name in uses if self._meaning(name, scope) is None] for scope in scopes}
+        lack = {
+            scope: (len(missing[scope]), sum(self._identity(path, scope) is None for path in self._wanted))
+            for scope in scopes
         }
-        best = min(scopes, key=lambda scope: len(missing[scope]))
+        best = min(scopes, key=lack.__getitem__)
         if missing[best]:
             name = missing[best][-1]
             design, use = uses[name]
-            raise design.error(use, self._not_found(name, best))
-        rivals = [scope for scope in scopes if len(scope) == len(best) and not missing[scope]]
-        if len({tuple(self._identity(name, scope) for name in uses) for scope in rivals}) > 1:
-            places = listed(".".join(scope) for scope in rivals)
-            raise TraceguardError(f"{listed(sorted(uses))} are found in {places}. Choose one with --scope.")
+            raise design.error(use, self.not_found(name, best))
+        names, distinct = [*uses, *self._wanted], dict[object, Scope]()
+        for scope in scopes:
+            if lack[scope] == lack[best] and (self._is_bound or len(scope) == len(best)):
+                distinct.setdefault(tuple(self._identity(name, scope) for name in names), scope)
+        self.fitting = list(distinct.values())
+        if len(distinct) > 1 and not self._is_bound:
+            places = listed(".".join(scope) for scope in self.fitting)
+            raise TraceguardError(f"{listed(sorted(names))} are found in {places}. Choose one with --scope.")
         return best
 
-    def _identity(self, name: str, scope: Scope) -> object:
-        meaning = self._meaning(name, scope)
+    def _identity(self, path: str, scope: Scope) -> object:
+        meaning = self._meaning(path, scope) if "." not in path else _Below(self._hierarchy, scope).get(path)
+        if isinstance(meaning, dict):
+            return tuple(getattr(element, "wires", element) for element in meaning.values())
         return meaning.wires if isinstance(meaning, Signal) else meaning
 
-    def _not_found(self, name: str, scope: Scope) -> str:
+    def not_found(self, name: str, scope: Scope) -> str:
         if elsewhere := self._hierarchy.matching(name):
             where = ".".join(scope) or "the top level"
             return f"{name!r} is not in {where}, where the other names are. Write it as {elsewhere[0].path}."
         advice = did_you_mean(name, self._hierarchy.paths, "`traceguard list --signals` shows them all.")
         return f"the trace has no signal {name!r}.{advice}"
 
-    def _declare(self, name: str, meaning: Signal | Scope | None) -> str:
+    def _declare(self, outer: str, name: str, meaning: Meaning | None) -> str:
+        path = f"{outer}.{name}"
         if meaning is None:
             return f"logic \\{name} ;\n"
-        if not isinstance(meaning, Signal):
-            inside = "".join(self._declare(*member) for member in self._mentioned_members(meaning))
-            return f"if (1) begin : \\{name} \n{inside}end\n"
-        self._signals.append(meaning)
-        left, right = (meaning.left, meaning.right) if meaning.width else (0, 0)
-        signing = "signed" if meaning.signed else ""
-        return f"(* signal = {len(self._signals) - 1} *) logic {signing} [{left}:{right}] \\{name} ;\n"
+        if isinstance(meaning, Signal):
+            self._signals[path] = meaning
+            return f"{_type_of(meaning)} \\{name} ;\n"
+        if not isinstance(meaning, dict):
+            return f"if (1) begin : \\{name} \n{''.join(self._declare_inside(path, meaning))}end\n"
+        low, high = min(meaning), max(meaning)
+        if isinstance(meaning[low], Signal):
+            self._signals |= {f"{path}[{index}]": word for index, word in meaning.items()}
+            return f"{_type_of(meaning[low])} \\{name} [{low}:{high}];\n"
+        insides = [
+            "".join(self._declare_inside(f"{path}[{index}]", scope)) for index, scope in meaning.items()
+        ]
+        loop = f"for (genvar i$ = {low}; i$ <= {high}; i$++)"
+        return f"{loop} begin : \\{name} \n{max(insides, key=len)}end\n"
 
-    def _mentioned_members(self, scope: Scope) -> Iterator[tuple[str, Signal | Scope]]:
-        inner: Sequence[Scope] = self._hierarchy.children[scope]
-        members = {child[-1]: child for child in inner} | self._hierarchy.members.get(scope, {})
-        return ((name, member) for name, member in members.items() if name in self._mentioned)
+    def _declare_inside(self, path: str, scope: Scope) -> Iterator[str]:
+        return (
+            self._declare(path, *member)
+            for member in self._inside(scope).items()
+            if member[0] in self._mentioned
+        )
+
+
+class _Below(NamedTuple):
+    hierarchy: Hierarchy
+    scope: Scope
+
+    def get(self, path: str) -> Signal | None:
+        *outer, name = levels(path)
+        return self.hierarchy.members.get((*self.scope, *outer), {}).get(name)
+
+
+def plain_path(path: str) -> str:
+    """pyslang's path of a symbol, without its escapes."""
+    return re.sub(r"\\(\S+) ", r"\1", path)
+
+
+def _type_of(signal: Signal) -> str:
+    left, right = (signal.left, signal.right) if signal.width else (0, 0)
+    return f"logic {'signed' if signal.signed else ''} [{left}:{right}]"
+
+
+def clock_names(text: str, source: Source) -> set[str]:
+    """The names that a capture may lack, since each of its samples is a cycle."""
+    if not source.one_step_per_cycle:
+        return set()
+    return {*re.findall(r"edge\s+(\w+)", text), *re.findall(r"(?i)\b\w*(?:clk|clock)\w*", text)}
+
+
+def absent(symbol: Any) -> Expr:
+    return Expr("port", 1, detail=symbol.name)
+
+
+def refuse_absent(assertion: Assertion) -> None:
+    gate = [assertion.clocking.gate] if assertion.clocking and assertion.clocking.gate else []
+    if ports := [port for expr in (*assertion.expressions(), *gate) for port in expr.ports]:
+        raise TraceguardError(f"{assertion.place}: the trace has no signal {ports[0]!r}.")

@@ -1,0 +1,180 @@
+"""A sequence as an automaton, for the operators that compare the matches of their operands.
+
+A state is what remains of the sequence to be matched: one of its partial derivatives.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from itertools import product
+from typing import NamedTuple, TypeAlias
+
+from traceguard.errors import TraceguardError
+from traceguard.sva import tree
+from traceguard.sva.tree import ANY_CYCLE, EMPTY, Temporal
+
+MAX_WORK = 60_000  # moves tried, those of operands included
+
+
+class Action(NamedTuple):
+    atom: int  # a boolean to test, or an assignment to make
+    holds: bool = True
+
+
+class Move(NamedTuple):
+    """One cycle. If its actions succeed, in their order, a match may end here, and may go on in `target`."""
+
+    actions: tuple[Action, ...]
+    ends: bool
+    target: int | None
+
+
+class Automaton(NamedTuple):
+    """It starts in state 0, and may take any number of moves at once. Every state can lead to a match."""
+
+    moves: tuple[tuple[Move, ...], ...]
+    atoms: tuple[Temporal, ...]
+    depth: int  # the cycles that it takes to reach every state
+
+
+_Step: TypeAlias = tuple[tuple[Action, ...], Temporal]
+
+
+@cache
+def automaton_of(sequence: Temporal) -> Automaton:
+    derivatives = _Derivatives()
+    states, numbers, depths, moves = [sequence], {sequence: 0}, [0], []
+    for number, state in enumerate(states):
+        own = []
+        for actions, rest in derivatives.steps(state):
+            if rest != EMPTY and numbers.setdefault(rest, len(states)) == len(states):
+                states.append(rest)
+                depths.append(depths[number] + 1)
+            own.append(Move(actions, rest.may_be_empty, numbers[rest] if rest != EMPTY else None))
+        moves.append(own)
+    return Automaton(_trimmed(moves), tuple(derivatives.atoms), depths[-1])
+
+
+def _trimmed(moves: Sequence[Sequence[Move]]) -> tuple[tuple[Move, ...], ...]:
+    """Without the states from which no match can be reached."""
+    sources: dict[int | None, list[int]] = {}
+    for state, own in enumerate(moves):
+        for move in own:
+            sources.setdefault(move.target, []).append(state)
+    alive, unvisited = set[int](), [state for state, own in enumerate(moves) if any(m.ends for m in own)]
+    while unvisited:
+        if (state := unvisited.pop()) not in alive:
+            alive.add(state)
+            unvisited += sources.get(state, [])
+    numbers: dict[int | None, int] = {state: new for new, state in enumerate(sorted(alive))}
+    kept = (
+        tuple(m._replace(target=numbers.get(m.target)) for m in moves[state] if m.ends or m.target in alive)
+        for state in sorted(alive)
+    )
+    return tuple(kept) or ((),)
+
+
+class _Derivatives:
+    def __init__(self) -> None:
+        self.atoms: dict[Temporal, int] = {}
+        self._steps: dict[Temporal, list[_Step]] = {}
+        self._order: dict[Temporal, int] = {}
+        self._work = 0
+
+    def steps(self, sequence: Temporal) -> list[_Step]:
+        """Each way to spend the first cycle, with what then remains."""
+        if (known := self._steps.get(sequence)) is None:
+            found: dict[_Step, None] = {}
+            for step in getattr(self, f"_{sequence.op}")(sequence):
+                self._spend(1)
+                found[step] = None
+            known = self._steps[sequence] = list(found)
+        return known
+
+    def _spend(self, work: int) -> None:
+        self._work += work
+        if self._work > MAX_WORK:
+            raise TraceguardError(
+                "`and`, `intersect`, `within`, `first_match` and `.triggered` follow every combination of "
+                "their operands' states, and here there are too many. Narrow the ranges, or use `$`"
+            )
+
+    def _boolean(self, atom: Temporal) -> Iterator[_Step]:
+        yield () if atom == ANY_CYCLE else (Action(self.atoms.setdefault(atom, len(self.atoms))),), EMPTY
+
+    _assign = _boolean
+
+    def _or(self, sequence: Temporal) -> Iterator[_Step]:
+        for option in sequence.args:
+            yield from self.steps(option)
+
+    def _repeat(self, sequence: Temporal) -> Iterator[_Step]:
+        (inner,), low, high = sequence.args, sequence.low, sequence.high
+        if high != 0:
+            again = _repeated(inner, 0 if inner.may_be_empty else low - 1, high)
+            yield from ((actions, _joined(rest, again)) for actions, rest in self.steps(inner))
+
+    def _delay(self, sequence: Temporal) -> Iterator[_Step]:
+        (first, second), low, high = sequence.args, sequence.low, sequence.high
+        if low == 0:
+            for actions, rest in self.steps(first):
+                if rest != EMPTY:
+                    yield actions, tree.delay(rest, 0, 0, second)
+                if rest.may_be_empty:
+                    yield from ((actions + more, later) for more, later in self.steps(second))
+        if high != 0:
+            later = _joined(_repeated(ANY_CYCLE, low - 1, high), second)
+            yield from ((actions, _joined(rest, later)) for actions, rest in self.steps(first))
+            if first.may_be_empty:
+                yield from self.steps(later)
+
+    def _pairs(self, sequence: Temporal) -> Iterator[tuple[tuple[Action, ...], Temporal, Temporal]]:
+        for (actions, left), (more, right) in product(*map(self.steps, sequence.args)):
+            yield actions + more, left, right
+
+    def _intersect(self, sequence: Temporal) -> Iterator[_Step]:
+        for actions, left, right in self._pairs(sequence):
+            if EMPTY not in (left, right):
+                yield actions, Temporal("intersect", (left, right))
+            elif left.may_be_empty and right.may_be_empty:
+                yield actions, EMPTY
+
+    def _and(self, sequence: Temporal) -> Iterator[_Step]:
+        for actions, left, right in self._pairs(sequence):
+            yield actions, right if left == EMPTY else left if right == EMPTY else tree.both(left, right)
+        for one, other in (sequence.args, sequence.args[::-1]):
+            if one.may_be_empty:
+                yield from self.steps(other)
+
+    def _first_match(self, sequence: Temporal) -> Iterator[_Step]:
+        if not sequence.may_be_empty:
+            yield from self._determined(self.steps(sequence.args[0]), ())
+
+    def _determined(self, steps: Sequence[_Step], decided: tuple[Action, ...]) -> Iterator[_Step]:
+        """Decide one boolean after another, until it is known which of the steps are taken."""
+        self._spend(len(steps))
+        undecided = next((actions[0].atom for actions, _ in steps if actions), None)
+        if any(not actions and rest.may_be_empty for actions, rest in steps):
+            yield decided, EMPTY
+        elif undecided is not None:
+            for case in (Action(undecided, True), Action(undecided, False)):
+                possible = [
+                    (tuple(action for action in actions if action != case), rest)
+                    for actions, rest in steps
+                    if Action(undecided, not case.holds) not in actions
+                ]
+                yield from self._determined(possible, (*decided, case))
+        elif steps:
+            ranked = {self._order.setdefault(rest, len(self._order)): rest for _, rest in steps}
+            yield decided, Temporal("first_match", (tree.either(*(ranked[n] for n in sorted(ranked))),))
+
+
+def _repeated(sequence: Temporal, low: int, high_plus_one: int | None) -> Temporal:
+    if high_plus_one == 1:
+        return EMPTY
+    return tree.repeat(sequence, max(low, 0), high_plus_one and high_plus_one - 1)
+
+
+def _joined(first: Temporal, second: Temporal) -> Temporal:
+    return second if first == EMPTY else first if second == EMPTY else tree.delay(first, 1, 1, second)

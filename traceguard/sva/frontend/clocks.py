@@ -1,0 +1,90 @@
+"""Lower clocking events, and find the clock of a procedural block."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from pyslang import ast
+
+from traceguard.sva import expr as ex
+from traceguard.sva.expr import TRUE, Expr
+from traceguard.sva.frontend.design import Design
+from traceguard.sva.tree import Clocking
+
+ANY_CHANGE = Clocking("change", TRUE)
+_EDGES: dict[str, Literal["posedge", "negedge", "edge"]] = {"PosEdge": "posedge", "NegEdge": "negedge"}
+_Event = ast.TimingControlKind
+
+
+def lower_clock(design: Design, lower: Callable[[Any], Expr], event: Any) -> Clocking:
+    if event.kind != _Event.SignalEvent:
+        raise design.unsupported(event.sourceRange.start, "a clock of several events")
+    source = event.expr
+    if source.kind == ast.ExpressionKind.ClockingEvent:
+        return lower_clock(design, lower, source.timingControl)
+    if (
+        source.kind == ast.ExpressionKind.ArbitrarySymbol
+        and source.symbol.kind == ast.SymbolKind.ClockingBlock
+    ):
+        return lower_clock(design, lower, source.symbol.event)
+    clock, edge = lower(source), _EDGES.get(event.edge.name, "edge")
+    if clock.looks_back or (clock.width > 1 and edge == "edge"):
+        raise design.unsupported(event.sourceRange.start, "a clock that is a vector, or is not in the trace,")
+    gate = event.iffCondition and lower(event.iffCondition)
+    if gate and gate.looks_back:
+        raise design.unsupported(event.sourceRange.start, "a clock gated by an earlier cycle's value")
+    clock = ex.narrowed(clock, 0, 1)
+    if clock.op == "not" and edge != "edge":
+        return Clocking("negedge" if edge == "posedge" else "posedge", clock.args[0], gate)
+    return Clocking(edge, clock, gate)
+
+
+def on_clock(value: Expr, clocking: Clocking) -> Expr:
+    """Marks a value that only makes sense in an assertion with this clock."""
+    return Expr("sampled", value.width, (value,), clocking)
+
+
+class Process(NamedTuple):
+    body: Any
+    clocking: Clocking | None  # None in an `initial` block
+    reset: Expr | None = None  # the condition of the block's `if`, where that is an asynchronous reset
+
+
+def process_of(design: Design, lower: Callable[[Any], Expr], block: Any) -> Process:
+    body, kind = block.body, block.procedureKind.name
+    if kind == "Initial":
+        return Process(body, None)
+    if kind == "AlwaysComb" or block.syntax.kind.name == "ImmediateAssertionMember":
+        return Process(body, ANY_CHANGE)
+    body = _only_statement(body)
+    if kind not in ("Always", "AlwaysFF") or body.kind != ast.StatementKind.Timed:
+        raise design.unsupported(block.location, "a block that does not start with its clock")
+    timing = body.timing
+    events = list(timing.events) if timing.kind == _Event.EventList else [timing]
+    if timing.kind == _Event.ImplicitEvent:
+        return Process(body.stmt, ANY_CHANGE)
+    if all(map(_is_level, events)):
+        return Process(body.stmt, Clocking("change", ex.concatenate([lower(event.expr) for event in events])))
+    clocks = [lower_clock(design, lower, event) for event in events]
+    if len(clocks) == 1:
+        return Process(body.stmt, clocks[0])
+    first = _only_statement(body.stmt)
+    reset = lower(first.conditions[0].expr) if first.kind == ast.StatementKind.Conditional else TRUE
+    clocks = [clock for clock in clocks if clock.expr not in reset.walk()]
+    if len(clocks) != 1:
+        raise design.unsupported(
+            block.location, "a block of several edges whose `if` does not test its reset"
+        )
+    return Process(body.stmt, clocks[0], reset)
+
+
+def _is_level(event: Any) -> bool:
+    is_signal = event.kind == _Event.SignalEvent and event.expr.type.isIntegral
+    return bool(is_signal and event.edge.name == "None_" and event.iffCondition is None)
+
+
+def _only_statement(statement: Any) -> Any:
+    while statement.kind == ast.StatementKind.Block:
+        statement = statement.body
+    return statement

@@ -1,0 +1,138 @@
+"""Place the units of users' files in a trace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pyslang import ast
+
+from traceguard.errors import TraceguardError, listed
+from traceguard.sva.expr import Expr
+from traceguard.sva.frontend.assertions import lower_assertions
+from traceguard.sva.frontend.design import Macros
+from traceguard.sva.frontend.helpers import NotRecordedError
+from traceguard.sva.frontend.trace_names import (
+    TOP,
+    Setting,
+    TraceDesign,
+    absent,
+    clock_names,
+    plain_path,
+    refuse_absent,
+)
+from traceguard.sva.frontend.units import BY_NAME, Unit, read_library
+from traceguard.sva.tree import Assertion
+from traceguard.waves.signals import Scope, levels, within
+from traceguard.waves.source import Source
+
+
+class Placed(NamedTuple):
+    name: str  # of the scope, or of the instance that is bound into it
+    scope: Scope
+    assertions: list[Assertion]
+
+
+class Placement:
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        source: Source,
+        scope: Scope,
+        macros: Macros,
+        parameters: Mapping[str, object],
+    ) -> None:
+        macros = macros.beside(paths)
+        library = read_library(paths, macros, parameters)
+        text = library.definitions + "".join(unit.body for unit in library.units)
+        self._hierarchy, self._scope = source.hierarchy, scope
+        self._setting = Setting(library.definitions, macros, parameters, clock_names(text, source))
+        self.parameters: set[str] = set()  # all that can be set
+        self.notes: list[str] = []
+        self.placed = [placed for unit in library.units for placed in self._place(unit) if placed.assertions]
+        if not self.placed:
+            advice = (
+                "Is it under an `ifdef? Define that with -D."
+                if "`ifdef" in text
+                else ("Write `assert property (@(posedge clk) ...);`.")
+            )
+            raise TraceguardError(f"{listed(map(str, paths))} has no assertion. {advice}")
+
+    def _place(self, unit: Unit) -> Iterator[Placed]:
+        if not unit.targets:
+            yield self._lower(unit, self._scope, unit.ports)
+            return
+        scopes = [scope for target in unit.targets for scope in self._targets(unit, target)]
+        if not scopes:
+            raise TraceguardError(f"{unit.origin}: this bind has no target in {'.'.join(self._scope)}.")
+        yield from (self._lower(unit, scope, ()) for scope in dict.fromkeys(scopes))
+
+    def _targets(self, unit: Unit, target: str) -> list[Scope]:
+        """A trace names instances, but not their modules. Those are known by the names that they have."""
+        path, inside = levels(target), [s for s in self._hierarchy.scopes if within(s, self._scope)]
+        if any(scope[-len(path) :] == path for scope in self._hierarchy.scopes):
+            return [scope for scope in inside if scope[-len(path) :] == path]
+        if len(path) > 1:
+            try:
+                self._hierarchy.find_scope(target)
+            except TraceguardError as error:
+                raise TraceguardError(f"{unit.origin}: {error}") from None
+        # If the simulation had this bind too, its instance marks the scopes.
+        fitting = TraceDesign(
+            unit.body, self._hierarchy, (), self._setting, [unit.instance], is_bound=True
+        ).fitting
+        scopes = [scope for scope in fitting if within(scope, self._scope)] or [self._scope]
+        names = listed(".".join(scope) or "the top level" for scope in scopes)
+        self.notes.append(
+            f"The trace does not name modules, so the bind to {target} went by signal names, to {names}."
+        )
+        return scopes
+
+    def _lower(self, unit: Unit, scope: Scope, wanted: tuple[str, ...]) -> Placed:
+        bound = self._elaborate(unit, scope, wanted)
+        try:
+            assertions = lower_assertions(bound.design, *self._readers(unit, bound))
+        except NotRecordedError as error:
+            if (path := _from_scope(error.path)) in wanted:
+                raise
+            return self._lower(unit, scope, (*wanted, path))
+        prefix, name = f"{unit.instance}.", ".".join(bound.scope)
+        if unit.targets and unit.instance:
+            name = ".".join((*bound.scope, unit.instance))
+        renamed = [assertion._replace(name=assertion.name.removeprefix(prefix)) for assertion in assertions]
+        for assertion in renamed:
+            refuse_absent(assertion)
+        return Placed(name or Path(unit.origin).name, bound.scope, renamed)
+
+    def _elaborate(self, unit: Unit, scope: Scope, wanted: tuple[str, ...]) -> TraceDesign:
+        bound = TraceDesign(unit.body, self._hierarchy, scope, self._setting, wanted)
+        body, overrides = bound.design.tops[0].body, ""
+        self.parameters |= {each.name for each in body.parameters if not each.isLocalParam}
+        for instance in (member for member in body if member.kind == ast.SymbolKind.Instance):
+            own = {each.name for each in instance.body.parameters if not each.isLocalParam}
+            self.parameters |= own
+            for name in own & self._setting.parameters.keys():
+                overrides += f"\ndefparam \\{instance.name} .{name} = {self._setting.parameters[name]};"
+        if not overrides:
+            return bound
+        return TraceDesign(unit.body + overrides, self._hierarchy, scope, self._setting, wanted)
+
+    def _readers(self, unit: Unit, bound: TraceDesign) -> tuple[Any, Any]:
+        def recorded(symbol: Any) -> Expr | None:
+            path = _from_scope(symbol.hierarchicalPath)
+            is_optional = symbol.name in self._setting.optional
+            return bound.recorded(symbol, path) or (absent(symbol) if is_optional else None)
+
+        def variable(symbol: Any) -> Expr | None:
+            if symbol.name not in unit.ports or _from_scope(symbol.hierarchicalPath) != symbol.name:
+                return bound.variable(symbol)
+            if port := bound.variable(symbol) or recorded(symbol):
+                return port
+            raise bound.design.error(symbol.location, bound.not_found(symbol.name, bound.scope))
+
+        return variable, recorded
+
+
+def _from_scope(path: str) -> str:
+    return plain_path(path).removeprefix(f"{TOP}.").removeprefix(f"{BY_NAME}.")

@@ -1,0 +1,167 @@
+"""The states of an attempt that has local variables, worked out as the trace reaches them.
+
+A state is what the attempt still owes: an AND of ORs of the circuit's NEXT nodes. Each of them sees the
+local variables as some of the attempt's numbered slots, so attempts that differ only in values share a state.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import NamedTuple, TypeAlias
+
+from traceguard.errors import TraceguardError
+from traceguard.sva.expr import Expr
+from traceguard.sva.nodes import AND, ASSIGN, LEAF, NEXT, Circuit
+
+MAX_STATES = 50_000
+MAX_CLAUSES = 256
+MAX_TESTS = 62  # their outcomes are the bits of one integer
+
+Values: TypeAlias = tuple[tuple[Expr, Expr], ...]  # each local variable, and its value over slots and signals
+
+
+class _Owed(NamedTuple):
+    node: int
+    wait: int  # cycles to go
+    strong: bool
+    values: Values
+
+
+_Clauses: TypeAlias = frozenset[frozenset[_Owed]]
+_TRUE: _Clauses = frozenset()
+_FALSE: _Clauses = frozenset({frozenset()})
+PASSED, FAILED, START = range(3)
+
+
+class Test(NamedTuple):
+    leaf: int
+    values: Values
+
+
+class Step(NamedTuple):
+    target: int
+    slots: tuple[Expr, ...]  # their new values
+
+
+class States:
+    def __init__(self, circuit: Circuit) -> None:
+        self._circuit = circuit
+        self._live = [sorted(own) for own in circuit.live_locals()]
+        self._clauses = [_TRUE, _FALSE, _only(_Owed(circuit.root, 0, False, ()))]
+        self._numbers = {clauses: number for number, clauses in enumerate(self._clauses)}
+        self._tests: dict[int, dict[Test, Expr]] = {}
+        self._steps: dict[tuple[int, int], Step] = {}
+
+    def __deepcopy__(self, _: object) -> States:
+        return self  # all that it learns is true of any trace
+
+    def is_unmet(self, state: int) -> bool:
+        """An attempt in this state fails if the trace ends."""
+        return any(all(owed.strong for owed in clause) for clause in self._clauses[state])
+
+    def tests(self, state: int) -> dict[Test, Expr]:
+        """The leaves on which the next step depends, each with its term."""
+        if state not in self._tests:
+            found: dict[Test, Expr] = {}
+
+            def note(test: Test) -> bool:
+                found[test] = self._circuit.leaves[test.leaf].term.with_locals(dict(test.values))
+                return True
+
+            self._progress(state, note)
+            _limit(len(found), MAX_TESTS, "booleans to test in one cycle")
+            self._tests[state] = found
+        return self._tests[state]
+
+    def step(self, state: int, outcomes: int) -> Step:
+        """Bit n of `outcomes` tells whether the nth test holds."""
+        if (state, outcomes) not in self._steps:
+            holding = {test for bit, test in enumerate(self.tests(state)) if outcomes >> bit & 1}
+            clauses, slots = _in_slots(self._progress(state, holding.__contains__))
+            if self._numbers.setdefault(clauses, len(self._clauses)) == len(self._clauses):
+                self._clauses.append(clauses)
+                _limit(len(self._clauses), MAX_STATES, "states")
+            self._steps[state, outcomes] = Step(self._numbers[clauses], slots)
+        return self._steps[state, outcomes]
+
+    def stays(self, state: int, outcomes: int) -> bool:
+        target, slots = self.step(state, outcomes)
+        return target == state and all(v.op == "local" and v.detail == n for n, v in enumerate(slots))
+
+    def _progress(self, state: int, holds: Callable[[Test], bool]) -> _Clauses:
+        known: dict[tuple[int, Values], _Clauses] = {}
+
+        def expand(index: int, given: dict[Expr, Expr]) -> _Clauses:
+            values = tuple((local, given[local]) for local in self._live[index])
+            if (index, values) not in known:
+                known[index, values] = expand_node(index, values)
+            return known[index, values]
+
+        def expand_node(index: int, values: Values) -> _Clauses:
+            (op, first, second, strong), given = self._circuit.nodes[index], dict(values)
+            if op == LEAF:
+                return _TRUE if holds(Test(first, values)) else _FALSE
+            if op == NEXT:
+                return _only(_Owed(first, second - 1, strong, values))
+            if op == ASSIGN:
+                target, value = self._circuit.assignments[second]
+                if target in self._live[first]:
+                    given[target] = value.with_locals(given)
+                return expand(first, given)
+            return (_both if op == AND else _either)(expand(first, given), expand(second, given))
+
+        def advance(owed: _Owed) -> _Clauses:
+            return (
+                _only(owed._replace(wait=owed.wait - 1))
+                if owed.wait
+                else expand(owed.node, dict(owed.values))
+            )
+
+        clauses = (reduce(_either, map(advance, clause), _FALSE) for clause in self._clauses[state])
+        return reduce(_both, clauses, _TRUE)
+
+
+def _only(owed: _Owed) -> _Clauses:
+    return frozenset({frozenset({owed})})
+
+
+def _both(first: _Clauses, second: _Clauses) -> _Clauses:
+    return _simplest(first | second)
+
+
+def _either(first: _Clauses, second: _Clauses) -> _Clauses:
+    return _simplest({one | other for one in first for other in second})
+
+
+def _simplest(clauses: Iterable[frozenset[_Owed]]) -> _Clauses:
+    kept: list[frozenset[_Owed]] = []
+    for clause in sorted(clauses, key=len):
+        if not any(smaller <= clause for smaller in kept):
+            kept.append(clause)
+            _limit(len(kept), MAX_CLAUSES, "obligations at once")
+    return frozenset(kept)
+
+
+def _in_slots(clauses: _Clauses) -> tuple[_Clauses, tuple[Expr, ...]]:
+    """The clauses with each distinct value in a slot, and those values. Old slots keep their order."""
+
+    def rank(owed: _Owed) -> tuple[int, int, list[tuple[int, int]]]:
+        ages = [(0, value.detail) if value.op == "local" else (1, hash(value)) for _, value in owed.values]
+        return owed.node, owed.wait, ages
+
+    slots: dict[Expr, Expr] = {}
+    renamed = {}
+    for owed in sorted(frozenset[_Owed]().union(*clauses), key=rank):
+        for _, value in owed.values:
+            slots.setdefault(value, Expr("local", value.width, detail=len(slots)))
+        renamed[owed] = owed._replace(values=tuple((local, slots[value]) for local, value in owed.values))
+    return frozenset(frozenset(renamed[owed] for owed in clause) for clause in clauses), tuple(slots)
+
+
+def _limit(count: int, most: int, things: str) -> None:
+    if count > most:
+        raise TraceguardError(
+            f"with its local variables, one attempt has more than {most:,} {things}. "
+            "Narrow its ranges, or capture a value only once, with `first_match` or `[->1]`"
+        )
