@@ -5,6 +5,7 @@ import pytest
 from support import changes_vcd, checked, clock, cycles_vcd, driven
 
 import traceguard
+from traceguard.sva import threads
 
 COLUMNS = {
     "tb.rst": "11000000",
@@ -92,7 +93,13 @@ def first_failures(result):
         (CHECKER + "module binds; bind u1 chk c(.*); endmodule", [5]),
         (f"module chk(input clk, go); logic [3:0] count; always {AT} count <= count + go; "
          f"assert property ({AT} count < 2); endmodule bind u1 chk chk(.*);", [7]),
+        (BUS.format("") + "module m(bus_if b); assert property (@(posedge b.clk) !b.valid); endmodule "
+         "bind bench m u(.b(bus));", [2]),
+        ("module tb; reg clk = 0, a, b; always #5 clk = !clk; initial begin a = 0; #10 a = 1; end "
+         f"assert property ({AT} a |=> b); endmodule", [1]),
         # types, names and generate
+        (f"assert property ({AT} $root.tb.u1.go |=> u1.done);", [5]),
+        (f"always {AT} foreach (st[i]) assert (!st[i]);", [3, 2]),
         (TYPES + f"import types::*; assert property ({AT} st == BUSY |=> st == DONE); "
          f"assert property ({AT} x < TOP);", [6, 5]),
         (TYPES + f"module m import types::*; (input clk, input state_t st, input req_t req); "
@@ -140,7 +147,15 @@ def first_failures(result):
         ("assert property (@(posedge clk iff a) x != 0 |=> x == $past(x) + 2);", [None]),
         ("assert property (@(posedge clk iff b) x < 4); assert property (@(negedge clk) x < 4);", [1, 3]),
         (f"p: assert property ({AT} a); if (1) begin : g p: assert property ({AT} b); end", [1, 0]),
+        ("module m #(N = 1) (input clk, a); if (N) m #(0) u(.*); "
+         f"else assert property ({AT} a); endmodule", [1]),
         # refusals
+        (CHECKER + CHECKER.replace("|=>", "|->") + "bind u0 chk c(.*);", "also defined at"),
+        (f"assert property ({AT} a); always {AT} if ($initstate) assume (a);", "$initstate"),
+        (f"assert property ({AT} a); initial $assertoff;", "switching assertions off"),
+        (f"assert property ({AT} u1.goo);", "Did you mean tb.u0.go"),
+        (f"module m(input clk, input [3:0] x); assert property ({AT} x < 9); endmodule bind tb m u(.*);",
+         "has 4 bits, and 'x' has 8"),
         (f"assert property ({AT} a |=> @(negedge clk) b);", "a second clock"),
         (f"default clocking {AT}; endclocking assert property (a |=> @(negedge clk) b);", "a second clock"),
         (f"sequence s; @(negedge clk) a; endsequence assert property ({AT} s.triggered);", "a second clock"),
@@ -285,6 +300,7 @@ def test_gated_history_is_not_judged_until_it_is_full(check, block_size, size):
         ("x > 0 |-> x == $past(x) + 1", ["x == $past(x) + 1"], "$past(x) is 8'h04"),
         ("$rose(a) |=> a until st == 3", ["a", "st == 3"], "a went from 1 to 0"),
         ("b |-> x < 5 throughout st[->3]", ["x < 5"], "x went from 8'h04 to 8'h06"),
+        ("mem[1][3:2] == 0", ["mem[1][3:2] == 0"], "mem[1][3:2] is 2'h2"),
         ("a |-> a && b", ["b"], "b is 0"),
         ("not (a ##1 b)", ["b"], "b went from 0 to 1"),
         ("(b, v = x) |-> ##[1:2] x == v", ["x == v"], "v is 8'h03"),
@@ -311,3 +327,9 @@ def test_a_clockless_frame_takes_the_same_file(tmp_path):
     (tmp_path / "my.sv").write_text(CHECKER)
     frame = pd.DataFrame({"go": [0, 1, 1, 0], "done": [0, 0, 1, 0]})
     assert traceguard.check(frame, rules=tmp_path / "my.sv").first_violation.cycle == 3
+
+
+def test_attempts_that_pile_up_are_refused_with_their_place(check, monkeypatch):
+    monkeypatch.setattr(threads, "MAX_WAITING", 3)
+    text = f"property p; int v; (1, v = x) |=> ##[1:$] x == v; endproperty tag: assert property ({AT} p);"
+    assert "my.sv:1: tag is too large to follow: more than 3 of its attempts" in check(text)["error"]

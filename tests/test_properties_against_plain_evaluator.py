@@ -74,7 +74,7 @@ class Formulas:
         """A sequence, which may go on after a `first_match`."""
         if self.random.random() < 0.75:
             return self.sequence(depth)
-        return "delay", ("first_match", self.sequence(2, assigns=False)), *self.bounds(0), self.boolean()
+        return "delay", ("first_match", self.sequence(2)), *self.bounds(0), self.boolean()
 
     def property(self, depth):
         random, form = self.random, self.random.choice(PROPERTIES) if depth else "sequence"
@@ -124,7 +124,8 @@ def compare(folder, formula, trace, disabled):
     )
     result = check(folder, trace, disabled, rules)
     if any(
-        reason in (result["error"] or "") for reason in ("matched", "too large", "empty match", "one operand")
+        reason in (result["error"] or "")
+        for reason in ("matched", "too large", "empty match", "one operand", "inside `first")
     ):
         return False
     assert result["error"] is None, text(formula)

@@ -8,10 +8,9 @@ import numpy as np
 
 from traceguard.checks.results import Reading
 from traceguard.sva.attempts import Culprit
-from traceguard.sva.evaluator import Evaluator
+from traceguard.sva.evaluator import AtRows, Evaluator
 from traceguard.sva.expr import Expr
 from traceguard.sva.nodes import Circuit
-from traceguard.sva.threads import AtRows
 from traceguard.sva.tree import Assertion, Term
 
 

@@ -12,7 +12,7 @@ from traceguard.sva.endings import Endings
 from traceguard.sva.expr import Expr
 from traceguard.sva.operators import OPERATORS
 from traceguard.waves.changes import NO_STEPS, Changes, combine
-from traceguard.waves.logic import Logic, Mask
+from traceguard.waves.logic import Logic, Mask, Plane
 from traceguard.waves.sampling import Edges
 from traceguard.waves.signals import Signal
 
@@ -138,6 +138,27 @@ def _reach(expr: Expr) -> int:
         return _NEVER
     own: int = expr.detail if expr.op == "past" else 0
     return own + max(map(_reach, expr.args), default=0)
+
+
+@lru_cache(maxsize=1 << 14)
+def reads_locals(expr: Expr) -> bool:
+    return bool(expr.locals)
+
+
+class AtRows(Evaluator):
+    """Evaluates in chosen rows of a block, each with its own values of the local variables."""
+
+    def __init__(self, block: Evaluator, rows: Plane, local: Callable[[Expr], Logic]) -> None:
+        super().__init__()
+        self._block, self._chosen, self._local = block, rows, local
+        self.advance(len(rows), None)
+
+    def _evaluate(self, expr: Expr) -> Logic:
+        if expr.op == "local":
+            return self._local(expr)
+        if expr.op == "const" or reads_locals(expr):
+            return super()._evaluate(expr)
+        return self._block(expr)[self._chosen]
 
 
 def changes_of(expr: Expr, changes: Callable[[Signal], Changes]) -> Changes:

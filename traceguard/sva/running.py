@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,22 +11,28 @@ from traceguard.sva.attempts import Attempts, Disabling, Failures
 from traceguard.sva.circuit import compile_property
 from traceguard.sva.evaluator import Evaluator, Samples, changes_of
 from traceguard.sva.expr import Expr
-from traceguard.sva.threads import Threads
 from traceguard.sva.tree import Temporal
 from traceguard.waves.logic import Logic, Mask
 from traceguard.waves.sampling import Edges
+
+if TYPE_CHECKING:
+    from traceguard.sva.threads import Threads
 
 
 class BoundProperty:
     def __init__(self, body: Temporal, ports: Mapping[str, Expr]) -> None:
         self.circuit = compile_property(body).bind(ports)
-        self.attempts = Threads(self.circuit) if self.circuit.assignments else Attempts(self.circuit)
+        self.attempts: Attempts | Threads = Attempts(self.circuit)
+        if self.circuit.assignments:
+            from traceguard.sva import threads
+
+            self.attempts = threads.Threads(self.circuit)
         self._looking_back = [
             (row, term) for row, (term, _) in enumerate(self.circuit.leaves) if term.looks_back
         ]
 
     def advance(self, evaluate: Evaluator, edges: Edges, disabling: Disabling | None) -> Failures | None:
-        if isinstance(self.attempts, Threads):
+        if not isinstance(self.attempts, Attempts):
             return self.attempts.advance(evaluate, edges, disabling)
         return self.attempts.advance(self._truths(evaluate), edges, disabling)
 

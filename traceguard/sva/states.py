@@ -14,7 +14,7 @@ from traceguard.errors import TraceguardError
 from traceguard.sva.expr import Expr
 from traceguard.sva.nodes import AND, ASSIGN, LEAF, NEXT, Circuit
 
-MAX_STATES = 50_000
+MAX_WORK = 200_000  # tests, over all the steps that are worked out
 MAX_CLAUSES = 256
 MAX_TESTS = 62  # their outcomes are the bits of one integer
 
@@ -52,6 +52,7 @@ class States:
         self._numbers = {clauses: number for number, clauses in enumerate(self._clauses)}
         self._tests: dict[int, dict[Test, Expr]] = {}
         self._steps: dict[tuple[int, int], Step] = {}
+        self._work = 0
 
     def __deepcopy__(self, _: object) -> States:
         return self  # all that it learns is true of any trace
@@ -77,11 +78,12 @@ class States:
     def step(self, state: int, outcomes: int) -> Step:
         """Bit n of `outcomes` tells whether the nth test holds."""
         if (state, outcomes) not in self._steps:
+            self._work += 1 + len(self.tests(state))
+            _limit(self._work, MAX_WORK, "ways to go on")
             holding = {test for bit, test in enumerate(self.tests(state)) if outcomes >> bit & 1}
             clauses, slots = _in_slots(self._progress(state, holding.__contains__))
             if self._numbers.setdefault(clauses, len(self._clauses)) == len(self._clauses):
                 self._clauses.append(clauses)
-                _limit(len(self._clauses), MAX_STATES, "states")
             self._steps[state, outcomes] = Step(self._numbers[clauses], slots)
         return self._steps[state, outcomes]
 

@@ -6,8 +6,7 @@ step together, as columns, and those that only wait skip to the cycle that moves
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -15,8 +14,7 @@ from numpy.typing import NDArray
 
 from traceguard.errors import TraceguardError
 from traceguard.sva.attempts import Culprit, Disabling, Failures, needed
-from traceguard.sva.evaluator import Evaluator
-from traceguard.sva.expr import Expr
+from traceguard.sva.evaluator import AtRows, Evaluator, reads_locals
 from traceguard.sva.nodes import Circuit
 from traceguard.sva.states import FAILED, PASSED, START, States
 from traceguard.waves.logic import Logic, Mask, Plane, words
@@ -27,6 +25,7 @@ Numbers: TypeAlias = NDArray[np.int64]
 MAX_WAITING = 1_000_000
 MAX_STEPS_PER_CYCLE = 2000
 _FREE_STEPS = 20_000_000
+_STEPS_PER_TEST = 400  # what evaluating a test costs, however few attempts need it
 _MOST_AT_ONCE = 1 << 18
 _MOST_GUESSED = 6  # tests whose every outcome is tried, to learn whether a cycle can be skipped
 
@@ -51,27 +50,6 @@ def _merged(groups: Sequence[_Group]) -> _Group:
     starts, times, rows, slots = zip(*groups, strict=True)
     columns = [Logic.stack(parts) for parts in zip(*slots, strict=True)]
     return _Group(np.concatenate(starts), np.concatenate(times), np.concatenate(rows), columns)
-
-
-@lru_cache(maxsize=1 << 14)
-def _reads_locals(expr: Expr) -> bool:
-    return bool(expr.locals)
-
-
-class AtRows(Evaluator):
-    """Evaluates in chosen rows of a block, each with its own values of the local variables."""
-
-    def __init__(self, block: Evaluator, rows: Numbers, local: Callable[[Expr], Logic]) -> None:
-        super().__init__()
-        self._block, self._chosen, self._local = block, rows, local
-        self.advance(len(rows), None)
-
-    def _evaluate(self, expr: Expr) -> Logic:
-        if expr.op == "local":
-            return self._local(expr)
-        if expr.op == "const" or _reads_locals(expr):
-            return super()._evaluate(expr)
-        return self._block(expr)[self._chosen]
 
 
 class Threads:
@@ -187,15 +165,14 @@ class _Run:
 
     def _outcomes(self, state: int, rows: Numbers, slots: Sequence[Logic] | None) -> Numbers:
         """Without slots, the tests that read any count as false."""
-        self._steps_left -= len(rows)
+        self._steps_left -= len(rows) + _STEPS_PER_TEST * len(self._states.tests(state))
         if self._steps_left < 0:
             raise TraceguardError(
-                f"more than {MAX_STEPS_PER_CYCLE:,} of its attempts, each with its own values, are under way "
-                "in every cycle. Bound the wait"
+                "too many different values of its local variables wait at once. Bound the wait"
             )
         evaluate, outcomes = self._at(rows, slots or []), np.zeros(len(rows), np.int64)
         for bit, (test, term) in enumerate(self._states.tests(state).items()):
-            if slots is not None or not _reads_locals(term):
+            if slots is not None or not reads_locals(term):
                 holds = evaluate.truth(term) != self._circuit.leaves[test.leaf].negated
                 if unknown := self._block.rows_without_history(term):
                     holds |= rows < unknown
@@ -204,7 +181,7 @@ class _Run:
 
     def _stirring_rows(self, state: int) -> Numbers:
         rows, guesses = np.arange(self._block.rows), [0]
-        bits = [bit for bit, term in enumerate(self._states.tests(state).values()) if _reads_locals(term)]
+        bits = [bit for bit, term in enumerate(self._states.tests(state).values()) if reads_locals(term)]
         if len(bits) > _MOST_GUESSED:
             return rows
         for bit in bits:

@@ -70,6 +70,8 @@ class _Lowering:
 
     def block(self, member: Member) -> None:
         block = member.symbol
+        if block.body.bad:
+            raise self._design.unsupported(block.location, "something in this block")
         with self._lower.procedure({}):
             if block.syntax.kind == _Syntax.ConcurrentAssertionMember:
                 statement = block.body

@@ -71,6 +71,13 @@ def lowering_name(node: Any) -> str:
     return "_lower" + re.sub("[A-Z]", lambda letter: f"_{letter[0].lower()}", node.kind.name)
 
 
+def _is_fatal(found: Any) -> bool:
+    """An unknown system function is only a warning to pyslang, but it drops the whole block around it."""
+    return bool(
+        found.code == pyslang.Diags.UnknownSystemName or (found.isError() and found.code not in _HARMLESS)
+    )
+
+
 class Parse:
     """Text as syntax, and the way back from syntax to what the user wrote."""
 
@@ -103,7 +110,7 @@ class Parse:
 
     def raise_syntax_errors(self) -> None:
         for found in self.syntax.diagnostics:
-            if found.isError() and found.code not in _HARMLESS:
+            if _is_fatal(found):
                 raise self.diagnosis(found)
 
     def offset_after(self, node: Any) -> int:
@@ -186,7 +193,7 @@ class Design(Parse):
         )
         self._compilation = ast.Compilation(pyslang.Bag([options]))
         self._compilation.addSyntaxTree(self.syntax)
-        errors = [d for d in self._compilation.getAllDiagnostics() if d.isError() and d.code not in _HARMLESS]
+        errors = list(filter(_is_fatal, self._compilation.getAllDiagnostics()))
         # A bind's target is in the trace, where pyslang cannot find it. Its instance is elaborated apart.
         binds = [bind.sourceRange for bind in self.nodes(syntax.SyntaxKind.BindDirective)] if errors else []
         self._errors = [found for found in errors if not any(self._lies_in(found, bind) for bind in binds)]
@@ -223,6 +230,12 @@ class Design(Parse):
         """Names that nothing declares, each with its first use."""
         uses = [found for found in self._errors if found.code in _UNDECLARED]
         return {str(found.args[0]): found.location for found in reversed(uses)}
+
+    @property
+    def unknown_member(self) -> tuple[str, Any] | None:
+        """If the first error is that a scope lacks a name, that name and its use."""
+        is_unknown = self._errors and self._errors[0].code == pyslang.Diags.CouldNotResolveHierarchicalPath
+        return (str(self._errors[0].args[0]), self._errors[0].location) if is_unknown else None
 
     def raise_errors(self) -> None:
         if self._errors:

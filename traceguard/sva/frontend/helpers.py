@@ -25,7 +25,9 @@ _DEEPEST = 200
 class NotRecordedError(TraceguardError):
     """A variable that only the trace could give. Another scope may have it."""
 
-    path = ""  # in the elaborated design
+    def __init__(self, reason: TraceguardError, symbol: Any) -> None:
+        super().__init__(str(reason))
+        self.path: str = symbol.hierarchicalPath
 
 
 class HelperLowering(ExpressionLowering):
@@ -109,10 +111,12 @@ class HelperLowering(ExpressionLowering):
         try:
             with self.procedure({}):
                 return self._wire(symbol, own, where) if is_wire else self._procedural(symbol, own, where)
-        except TraceguardError:
+        except TraceguardError as error:
             if recorded := self._recorded(symbol):
                 return recorded
-            raise
+            raise (
+                error if isinstance(error, NotRecordedError) else NotRecordedError(error, symbol)
+            ) from None
         finally:
             self._under_way.remove(symbol)
             self.context = outer
@@ -228,9 +232,7 @@ class HelperLowering(ExpressionLowering):
 
     def _not_recorded(self, symbol: Any, where: Any, reason: str) -> NotRecordedError:
         problem = f"{symbol.name!r} is not in the trace, and {reason}. Add it to the dump."
-        error = NotRecordedError(str(self._design.error(where, problem)))
-        error.path = symbol.hierarchicalPath
-        return error
+        return NotRecordedError(self._design.error(where, problem), symbol)
 
 
 def _has_memory(value: Expr) -> bool:

@@ -80,7 +80,7 @@ class Placement:
                 raise TraceguardError(f"{unit.origin}: {error}") from None
         # If the simulation had this bind too, its instance marks the scopes.
         fitting = TraceDesign(
-            unit.body, self._hierarchy, (), self._setting, [unit.instance], is_bound=True
+            unit.body, self._hierarchy, (), self._setting, [unit.instance, *unit.buses], is_bound=True
         ).fitting
         scopes = [scope for scope in fitting if within(scope, self._scope)] or [self._scope]
         names = listed(".".join(scope) or "the top level" for scope in scopes)
@@ -91,6 +91,7 @@ class Placement:
 
     def _lower(self, unit: Unit, scope: Scope, wanted: tuple[str, ...]) -> Placed:
         bound = self._elaborate(unit, scope, wanted)
+        _refuse_truncation(bound)
         try:
             assertions = lower_assertions(bound.design, *self._readers(unit, bound))
         except NotRecordedError as error:
@@ -132,6 +133,24 @@ class Placement:
             raise bound.design.error(symbol.location, bound.not_found(symbol.name, bound.scope))
 
         return variable, recorded
+
+
+def _refuse_truncation(bound: TraceDesign) -> None:
+    """A port that is too narrow for its signal hides bits, and is nearly always a forgotten parameter."""
+    for instance in (
+        member for member in bound.design.tops[0].body if member.kind == ast.SymbolKind.Instance
+    ):
+        for connection in instance.portConnections:
+            given = connection.expression
+            if given is None or given.kind != ast.ExpressionKind.Conversion or not given.isImplicit:
+                continue
+            symbol = getattr(given.operand, "symbol", None)
+            if symbol is not None and symbol.type.bitWidth > given.type.bitWidth and bound.variable(symbol):
+                raise bound.design.error(
+                    instance.location,
+                    f"the port {connection.port.name!r} has {given.type.bitWidth} bits, and {symbol.name!r} "
+                    f"has {symbol.type.bitWidth}. Set the parameter that sizes it, or connect a slice.",
+                )
 
 
 def _from_scope(path: str) -> str:

@@ -176,6 +176,16 @@ class Execution:
             )
         return None
 
+    def _lower_foreach_loop(self, statement: Any) -> None:
+        (dimension, *others), context = statement.loopDims, self._lower.context
+        if others or dimension.range is None or dimension.range.width > MAX_TURNS:
+            self._refuse(statement)
+        left, right = dimension.range.left, dimension.range.right
+        for index in range(left, right + 1) if left < right else range(left, right - 1, -1):
+            context.createLocal(dimension.loopVar, ConstantValue(SVInt(32, index % (1 << 32), True)))
+            self.run(statement.body)
+            context.deleteLocal(dimension.loopVar)
+
     def _lower_for_loop(self, statement: Any) -> None:
         """pyslang counts the turns, so that the loop's variables are constants in its body."""
         context, effects = self._lower.context, Effects(statement.body)

@@ -41,6 +41,12 @@ _BINARY: dict[str, Callable[[Temporal, Temporal], Temporal]] = {
     "NonOverlappedFollowedBy": lambda left, right: derived.followed_by(tree.then(left), right),
 }
 _WITH_PREMISE = ("Implies", "OverlappedImplication", "NonOverlappedImplication")
+_NAMES = (
+    ast.NamedValueExpression,
+    ast.MemberAccessExpression,
+    ast.ElementSelectExpression,
+    ast.RangeSelectExpression,
+)
 _PRINTING = ("$display", "$write", "$info")
 
 
@@ -110,17 +116,20 @@ class PropertyLowering:
             self._note_terms(node.left)
             self._note_terms(node.right)
             return
-        operands: dict[str, Expr] = {}
+        expr, operands = self._lower(node), dict[str, Expr]()
 
         def note(part: Any) -> Any:
+            if isinstance(part, ast.TimingControl | ast.AssertionInstanceExpression):
+                return ast.VisitAction.Skip
+            if isinstance(part, ast.Expression) and self._lower.constant(part) is not None:
+                return ast.VisitAction.Skip
             is_call = isinstance(part, ast.CallExpression) and part.subroutineName in ("$past", "triggered")
-            if not is_call and not isinstance(part, ast.NamedValueExpression | ast.MemberAccessExpression):
+            if not is_call and not (isinstance(part, _NAMES) and width_of(part.type)):
                 return None
-            if width_of(part.type) and (value := self._lower(part)).op not in ("signal", "const"):
+            if (value := self._lower(part)).op != "signal" and value in expr.walk():
                 operands[" ".join(self._design.place(part.sourceRange).text.split())] = value
             return ast.VisitAction.Skip
 
-        expr = self._lower(node)
         node.visit(note)
         self.terms.append(
             Term(expr, self._design.place(node.sourceRange), self._is_premise, (*operands.items(),))

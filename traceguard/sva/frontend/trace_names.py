@@ -77,6 +77,9 @@ class TraceDesign:
             declarations += "".join(
                 self._declare(TOP, name, self._meaning(name, self.scope)) for name in needed
             )
+        if unknown := self.design.unknown_member:
+            name, use = unknown
+            raise self.design.error(use, f"there is no {name!r} there.{did_you_mean(name, hierarchy.paths)}")
         self.design.raise_errors()
 
     def variable(self, symbol: Any) -> Expr | None:

@@ -47,6 +47,7 @@ class Unit(NamedTuple):
     instance: str = ""  # of a bind or a definition
     targets: tuple[str, ...] = ()  # of a bind: a module, or instances
     ports: tuple[str, ...] = ()  # of a definition
+    buses: tuple[str, ...] = ()  # the interface instances that a bind connects
 
 
 class Library(NamedTuple):
@@ -55,7 +56,9 @@ class Library(NamedTuple):
 
 
 def read_library(paths: Sequence[Path], macros: Macros, parameters: Mapping[str, object]) -> Library:
-    texts = {path: line_directive(str(path)) + read_rules(path) + "\n" for path in paths}
+    texts = {
+        path: line_directive(str(path)) + read_rules(path).replace("$root.", " " * 6) + "\n" for path in paths
+    }
     definitions, units = "", []
     for path in sorted(texts, key=lambda path: "endpackage" not in texts[path] and path.suffix != ".svh"):
         shared, bare = _split(definitions, texts[path], macros)
@@ -65,7 +68,22 @@ def read_library(paths: Sequence[Path], macros: Macros, parameters: Mapping[str,
     parse = Parse(definitions + bodies, macros)
     parse.raise_syntax_errors()
     refuse_unreached(parse)
-    return Library(definitions, [*units, *_binds(parse), *_uninstantiated(parse, parameters)])
+    declared = _declared(parse)
+    return Library(
+        definitions, [*units, *_binds(parse, declared), *_uninstantiated(parse, declared, parameters)]
+    )
+
+
+def _declared(parse: Parse) -> dict[str, Any]:
+    """pyslang would let a definition replace another of its name, and that one's assertions."""
+    declared: dict[str, Any] = {}
+    for node in (node for node in parse.nodes(*_INSTANTIABLE) if _name(node) != _WRAPPER):
+        first = parse.place(declared.setdefault(_name(node), node).sourceRange)
+        if first.text != parse.place(node.sourceRange).text:
+            raise parse.error(
+                node.sourceRange.start, f"{_name(node)!r} is also defined at {first}. Rename one."
+            )
+    return declared
 
 
 def _split(earlier: str, text: str, macros: Macros) -> tuple[str, str]:
@@ -92,7 +110,7 @@ def _split(earlier: str, text: str, macros: Macros) -> tuple[str, str]:
     return head + "\n", opening.replace("`line 1 ", f"`line {line} ", 1) + " " * column + tail
 
 
-def _binds(parse: Parse) -> Iterator[Unit]:
+def _binds(parse: Parse, definitions: dict[str, Any]) -> Iterator[Unit]:
     for bind in parse.nodes(_Syntax.BindDirective):
         if bind.parent.kind not in (_Syntax.CompilationUnit, *_INSTANTIABLE):
             raise parse.unsupported(bind.sourceRange.start, "`bind` in a generate block")
@@ -103,20 +121,37 @@ def _binds(parse: Parse) -> Iterator[Unit]:
         targets = tuple(_words(target).removeprefix("$root.") for target in named)
         instances = _without_commas(bind.instantiation.instances)
         instance = instances[0].decl.name.valueText if len(instances) == 1 and instances[0].decl else ""
-        yield Unit(str(place), line_directive(place.file, place.line) + text, instance, targets)
+        definition = definitions.get(_words(bind.instantiation.type))
+        buses = {} if definition is None else _connected_buses(instances[0], definition, definitions)
+        origin = line_directive(place.file, place.line)
+        body = origin + "".join(f"{kind} {bus} (); " for bus, kind in buses.items()) + origin + text
+        yield Unit(str(place), body, instance, targets, buses=tuple(buses))
 
 
-def _uninstantiated(parse: Parse, parameters: Mapping[str, object]) -> Iterator[Unit]:
-    definitions = {_name(node): node for node in parse.nodes(*_INSTANTIABLE)}
-    used = {_words(node.type).rpartition("::")[2] for node in parse.nodes(*_INSTANTIATIONS)}
-    unused = {name: node for name, node in definitions.items() if name not in (*used, _WRAPPER)}
-    units = {
-        name: _by_name(parse, node, definitions, parameters)
-        for name, node in unused.items()
-        if _may_assert(node)
+def _connected_buses(instance: Any, definition: Any, definitions: dict[str, Any]) -> dict[str, str]:
+    """The interface instances that a bound instance connects, each with its type."""
+    connections, buses = _without_commas(instance.connections), {}
+    named = {
+        each.name.valueText: each.expr for each in connections if each.kind == _Syntax.NamedPortConnection
     }
-    as_ports = {kind for name in units for kind, _ in _ports(unused[name])}
-    yield from (unit for name, unit in units.items() if name not in as_ports)
+    ordered = [each.expr for each in connections if each.kind == _Syntax.OrderedPortConnection]
+    for place, (kind, port) in enumerate(_ports(definition)):
+        if kind in definitions:
+            given = ordered[place] if place < len(ordered) else named.get(port)
+            buses[port if given is None else given.getFirstToken().valueText] = kind
+    return buses
+
+
+def _uninstantiated(
+    parse: Parse, definitions: dict[str, Any], parameters: Mapping[str, object]
+) -> Iterator[Unit]:
+    asserting = {name: node for name, node in definitions.items() if _may_assert(node)}
+    kinds = ((_words(node.type).rpartition("::")[2], node) for node in parse.nodes(*_INSTANTIATIONS))
+    used = {kind for kind, node in kinds if not _is_inside(node, definitions.get(kind))}
+    used |= {kind for node in asserting.values() for kind, _ in _ports(node)}
+    return (
+        _by_name(parse, node, definitions, parameters) for name, node in asserting.items() if name not in used
+    )
 
 
 def _by_name(parse: Parse, node: Any, definitions: dict[str, Any], parameters: Mapping[str, object]) -> Unit:
@@ -158,6 +193,10 @@ def _may_assert(node: Any) -> bool:
     found: list[Any] = []
     node.visit(lookup_table=dict.fromkeys((*STATEMENTS, *_INSTANTIATIONS), found.append))
     return any(each.parent.kind != _Syntax.BindDirective for each in found)
+
+
+def _is_inside(node: Any, outer: Any) -> bool:
+    return node is not None and (node is outer or _is_inside(node.parent, outer))
 
 
 def _name(node: Any) -> str:
