@@ -1,7 +1,7 @@
 // A word moves on each clock edge at which valid and ready are both high.
 //
 // This is ordinary SystemVerilog: bind it into a simulation, or copy it and change it. The attributes
-// tell traceguard which signals to connect and whom to blame; docs/rules.md explains them.
+// tell traceguard which signals to connect and whom to blame; docs/packs.md explains them.
 
 (* title = "A word moves when valid and ready are both high" *)
 module valid_ready #(

@@ -6,16 +6,17 @@ from typing import TYPE_CHECKING, Any
 from traceguard.errors import TraceguardError
 
 if TYPE_CHECKING:
-    from traceguard.api import Report, check
+    from traceguard.api import Report, check, find
     from traceguard.formal.exploration import explore
     from traceguard.waves.trace import Trace, load
 
-__all__ = ["Report", "Trace", "TraceguardError", "check", "explore", "load"]
+__all__ = ["Report", "Trace", "TraceguardError", "check", "explore", "find", "load"]
 
 # Imported on first use, so that `traceguard --help` does not wait for NumPy.
 _HOMES = {
     "Report": "api",
     "check": "api",
+    "find": "api",
     "Trace": "waves.trace",
     "load": "waves.trace",
     "explore": "formal.exploration",

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 Checkable: TypeAlias = "str | os.PathLike[str] | Trace | pd.DataFrame"
 
-_LISTS = ("rules", "fsm", "interfaces", "sample_after")
+_LISTS = ("rules", "fsm", "interfaces", "sample_after", "includes", "defines")
 
 
 class Report:
@@ -93,6 +93,15 @@ def check(
     if not given:
         raise TraceguardError("There is no trace to check.")
     return Report([_check_one(trace, chosen, progress) for trace in given])
+
+
+def find(
+    trace: Checkable, pattern: str, *, clock: str | None = None, scope: str | None = None
+) -> pd.DataFrame:
+    """The matches of an expression or a sequence, one row for each cycle in which one starts."""
+    from traceguard.checks.search import search
+
+    return search(_source(trace), pattern, Options(clock=clock, scope=scope)).frame()
 
 
 def _check_one(trace: Any, options: Options, progress: Callable[[str], Progress] | None) -> TraceResult:

@@ -21,6 +21,8 @@ class Options(NamedTuple):
     clock: str | None = None
     reset: str | None = None
     params: Mapping[str, int | str] = {}
+    includes: Sequence[str | os.PathLike[str]] = ()
+    defines: Sequence[str] = ()
     dut: str | None = None
     sample_after: Sequence[str] = ()
     start: int | str | None = None

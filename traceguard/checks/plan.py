@@ -16,8 +16,9 @@ from traceguard.checks.checker import Checker
 from traceguard.checks.conventions import clocked, clockless_checkers, sought
 from traceguard.checks.handshakes import Handshakes
 from traceguard.checks.options import MAX_CONTEXT, Options
-from traceguard.checks.rule_files import RuleFile
+from traceguard.checks.rule_files import RuleFiles, macros_of
 from traceguard.errors import TraceguardError, did_you_mean, listed
+from traceguard.sva.frontend.design import NO_MACROS, Macros
 from traceguard.sva.frontend.packs import Pack, built_in, built_in_names, is_pack_file
 from traceguard.sva.frontend.rule_files import load_expression
 from traceguard.waves.signals import Scope, Signal
@@ -36,10 +37,12 @@ def make_plan(source: Source, options: Options) -> Plan:
     hierarchy = source.hierarchy
     scope = hierarchy.find_scope(options.scope)
     names = options.rules or (() if options.fsm else built_in_names())
-    rules = list(dict.fromkeys(map(find_rules, names)))
+    rules = list(dict.fromkeys(find_rules(name, macros_of(options)) for name in names))
     packs = [found for found in rules if isinstance(found, Pack)]
-    _refuse_idle_options(packs, options)
     clock = find_clock(source, options.clock, scope) if options.clock else None
+    paths = [found for found in rules if isinstance(found, Path)]
+    files = [RuleFiles(paths, source, scope, clock, options)] if paths else []
+    _refuse_idle_options(packs, options, {name for own in files for name in own.parameters})
     timing = Timing(source, clock, _reset(source, options.reset, scope))
     after = [
         s for name in options.sample_after for s in hierarchy.matching(name, scope) or [hierarchy.find(name)]
@@ -47,9 +50,7 @@ def make_plan(source: Source, options: Options) -> Plan:
     checkers: list[Checker] = []
     if packs:
         checkers += _handshakes(source, packs, scope, timing, options, after)
-    checkers += [
-        RuleFile(path, source, scope, clock, options.context) for path in rules if isinstance(path, Path)
-    ]
+    checkers += files
     for name in dict.fromkeys(options.fsm):
         from traceguard.checks.machines.checker import GoldenMachine
 
@@ -57,7 +58,7 @@ def make_plan(source: Source, options: Options) -> Plan:
     return Plan([*checkers, CaptureReview(source, checkers)], after)
 
 
-def find_rules(name: str | os.PathLike[str]) -> Pack | Path:
+def find_rules(name: str | os.PathLike[str], macros: Macros = NO_MACROS) -> Pack | Path:
     """A built-in pack, a user's pack, or a file of plain assertions."""
     path, pack_name = Path(name), os.fspath(name).lower().replace("-", "_")
     if pack_name in built_in_names():
@@ -67,7 +68,7 @@ def find_rules(name: str | os.PathLike[str]) -> Pack | Path:
             path.stem, built_in_names(), f"The packs are {listed(built_in_names(), most=20)}."
         )
         raise TraceguardError(f"{os.fspath(name)!r} is neither a built-in pack nor a file.{advice}")
-    return Pack(path) if is_pack_file(path) else path
+    return Pack(path, macros) if is_pack_file(path) else path
 
 
 def _handshakes(
@@ -89,13 +90,13 @@ def _reset(source: Source, text: str | None, scope: Scope) -> Probe | None:
     return Probe.of(expr.detail) if expr.op == "signal" else Probe(text, text, expr)
 
 
-def _refuse_idle_options(packs: Sequence[Pack], options: Options) -> None:
-    known = sorted({name for pack in packs for name in pack.parameters})
+def _refuse_idle_options(packs: Sequence[Pack], options: Options, of_files: set[str]) -> None:
+    known = sorted({name for pack in packs for name in pack.parameters} | of_files)
     for name, value in options.params.items():
         if name not in known:
             advice = did_you_mean(name, known, f"These rules have {listed(known) or 'none'}.")
             raise TraceguardError(f"--param: there is no parameter {name!r}.{advice}")
-        if not re.fullmatch(r"-?\d{1,9}", str(value)):
+        if name not in of_files and not re.fullmatch(r"-?\d{1,9}", str(value)):
             raise TraceguardError(f"--param {name} takes a whole number of up to nine digits, not {value!r}.")
     sides = (
         sorted({a.attributes.get("blame", "design") for pack in packs for a in pack.assertions()})

@@ -49,6 +49,7 @@ class Violation:
     # What only one kind of check has to say: labelled lines for people, and fields for the JSON.
     facts: list[tuple[str, str]] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)
+    terms: list[Place] = field(default_factory=list)  # of a user's assertion, those that failed
 
 
 @dataclass
@@ -64,7 +65,7 @@ class Check:
     oldest_pending: Moment | None = None
     is_unfinished: bool = False
     doubt: str | None = None  # why its failures are only warnings
-    kind: str | None = None  # as the pack says: hold, known or wait
+    kind: str | None = None  # as the pack says: hold, known or wait; or cover
     is_assumption: bool = False
     place: Place | None = None
 

@@ -85,7 +85,8 @@ def _refuse_hollow_pass(result: TraceResult, options: Options) -> None:
         )
     if cut_short:
         result.warnings.insert(0, f"The file is cut short ({cut_short}), and was checked as far as it goes.")
-    triggered = any(check.triggered for check in result.checks if check.kind != "known")
+    claims = [check for check in result.checks if check.kind != "cover"] or result.checks
+    triggered = any(check.triggered for check in claims if check.kind != "known")
     if result.status == "pass" and not triggered and not any(found.transfers for found in result.interfaces):
         subjects = listed(dict.fromkeys(check.interface for check in result.checks)) or "any interface"
         cycles = counted(max(result.cycles.values(), default=0), "cycle")

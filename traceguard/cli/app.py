@@ -16,6 +16,7 @@ from traceguard.errors import TraceguardError, did_you_mean, listed
 
 COMMANDS = {
     "check": "Check traces, and show the first violation in each.",
+    "find": "List the matches of an expression or a sequence.",
     "draw": "Draw a state machine, with the arcs that traces broke or never took.",
     "explore": "Try every interleaving of a model's machines.",
     "list": "Show a trace's signals, clocks and interfaces.",

@@ -26,6 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="a parameter, such as MAX_WAIT=100",
     )
+    add("-I", action="append", dest="includes", metavar="FOLDER", help="where `include looks")
+    add("-D", action="append", dest="defines", metavar="NAME[=TEXT]", help="define a macro")
     add("--dut", metavar="ROLE", help="your design's side; the other side's rules become assumptions")
     add("--from", dest="start", metavar="TIME", help="start here: ticks, or a time such as 2us")
     add("--to", dest="end", metavar="TIME", help="stop here")

@@ -82,7 +82,7 @@ def _unexercised(result: TraceResult, most: int) -> Iterator[str]:
     interfaces = {interface.name: interface for interface in result.interfaces}
     by_reason: dict[str, list[Check]] = {}
     for check in result.checks:
-        if check.status == "vacuous" and check.kind != "machine":  # a machine warns in its own words
+        if check.status == "vacuous" and check.kind not in ("machine", "cover"):  # they have their own words
             by_reason.setdefault(_why_vacuous(interfaces.get(check.interface)), []).append(check)
     for reason, checks in by_reason.items():
         rules = list(dict.fromkeys(check.rule for check in checks))

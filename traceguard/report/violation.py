@@ -9,6 +9,7 @@ from rich.text import Text
 from traceguard.checks.results import TraceResult, Violation
 from traceguard.report import waveform
 from traceguard.report.layout import Layout, wrapped
+from traceguard.report.source import source_lines
 from traceguard.report.wording import culprit, describe, race_advice, telling_readings, when
 
 
@@ -21,6 +22,7 @@ def violation_lines(violation: Violation, result: TraceResult, layout: Layout) -
     yield headline
     for label, text in _facts(violation, result, layout):
         yield wrapped(text, layout.width, f"  {label:<10} ", "dim")
+    yield from source_lines(violation, result, layout)
     if violation.waveform:
         yield Text()
         culprits = [reading.label for reading in telling_readings(violation)]
@@ -44,4 +46,3 @@ def _facts(violation: Violation, result: TraceResult, layout: Layout) -> Iterato
     check = next(check for check in result.checks if check.first_violation is violation)
     if check.place and not is_on_interface:
         yield "rule", str(check.place)
-        yield "", " ".join(check.place.text.split())
