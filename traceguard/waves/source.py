@@ -64,6 +64,7 @@ class Source(ABC):
     hierarchy: Hierarchy
     timescale: Timescale | None = None
     one_step_per_cycle = False  # it holds samples already, so there is no clock to look for
+    is_urgent = False  # a pipe's values are wanted as they come, rather than in large blocks
     cut_short: str | None = None  # after a pass to the end: how the file shows that it is incomplete
     windows: Windows | None = None  # of an on-chip analyser, once a pass has begun
     is_pin_capture = False  # it was sampled by a clock that has nothing to do with the design's

@@ -43,13 +43,14 @@ class Stream:
         """How much of the file on disk, or of the pipe, has been read."""
         return self._delivered if self.size is None else self._file.tell()
 
-    def read(self, size: int) -> bytes:
-        """`size` bytes, or all that are left."""
+    def read(self, size: int, least: int | None = None) -> bytes:
+        """`size` bytes, or all that are left. With `least`, a pipe gives what it has once that is so many."""
         parts, self._returned = [self._returned[:size]], self._returned[size:]
         missing = size - len(parts[0])
+        spare = 0 if least is None or self.size is not None else max(size - least, 0)
         with self._os_errors():
             try:
-                while missing and not self.cut_short and (part := self._content.read1(missing)):
+                while missing > spare and not self.cut_short and (part := self._content.read1(missing)):
                     parts.append(part)
                     missing -= len(part)
                     self._delivered += len(part)
@@ -60,8 +61,8 @@ class Stream:
     def read_all(self) -> bytes:
         return b"".join(iter(lambda: self.read(max(self.size or 0, 1 << 24)), b""))
 
-    def peek(self, size: int) -> bytes:
-        data = self.read(size)
+    def peek(self, size: int, least: int | None = None) -> bytes:
+        data = self.read(size, least)
         self.unread(data)
         return data
 

@@ -38,9 +38,10 @@ class Body:
         self.position = 0
         self.cut_short: str | None = None
 
-    def pieces(self, stretches: Iterable[Stretch]) -> Iterator[Piece]:
+    def pieces(self, stretches: Iterable[Stretch], reads_ahead: bool = True) -> Iterator[Piece]:
         tail = b""
-        for stretch, guess in self._guesses(iter(stretches)):
+        guesses = self._guesses(iter(stretches)) if reads_ahead else ((each, None) for each in stretches)
+        for stretch, guess in guesses:
             seam = guess and self._scanner.scan(None, 0, tail + guess.head)
             for piece in (seam, guess) if seam and guess and not seam.tail else (self._scan(stretch, tail),):
                 yield self._accept(piece)

@@ -38,14 +38,14 @@ class Grouper:
         self._value = np.zeros(len(bits), np.uint64)
         self._unknown = ~self._value >> (64 - bits)
 
-    def blocks(self, pieces: Iterable[Piece]) -> Iterator[Block]:
+    def blocks(self, pieces: Iterable[Piece], at_once: bool = False) -> Iterator[Block]:
         """A block stops before the latest timestamp, since the next piece may add to that."""
         waiting: list[Piece] = []
         words, time = 0, -1
         for piece in pieces:
             waiting.append(piece)
             words += len(piece.events)
-            if words >= self._block_words and piece.last_time > time:
+            if (at_once or words >= self._block_words) and piece.last_time > time:
                 whole, cut = piece.events, piece.last_time_event
                 piece.events = whole[:cut]
                 yield from self._group(waiting)

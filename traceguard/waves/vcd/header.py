@@ -94,7 +94,7 @@ class _Commands:
                 self.end = stray.end()
             else:
                 self._refuse_rest(exhausted)
-                more = self._read(len(self.text))
+                more = self._read(max(len(self.text), 1 << 16))
                 self.text += more
                 exhausted = not more
 

@@ -26,7 +26,7 @@ _PIN_ANALYSER = re.compile(r"sigrok|PulseView|DSView|Saleae|ChronoVu|pin analyse
 class VcdSource(Source):
     def __init__(self, stream: Stream) -> None:
         self.name = stream.name
-        self.header = read_header(stream.name, stream.read)
+        self.header = read_header(stream.name, partial(stream.read, least=1))
         self.hierarchy = self.header.hierarchy
         self.timescale = Timescale.parse(self.header.notes.get("timescale", ""))
         self.is_pin_capture = bool(_PIN_ANALYSER.search(self.header.notes.get("version", "")))
@@ -39,7 +39,8 @@ class VcdSource(Source):
         body = Body(self.name, PieceScanner(self.header, wires), self.header.lines)
         grouper = Grouper(wires, [self.header.wires[wire].width for wire in wires])
         stretches = self._file_stretches() if self._stream.is_plain_file else self._stream_stretches()
-        blocks = grouper.blocks(body.pieces(stretches))
+        is_live = self.is_urgent and self._stream.size is None
+        blocks = grouper.blocks(body.pieces(stretches, reads_ahead=not is_live), at_once=is_live)
         is_empty = True
         for block in _one_ahead(blocks) if (self._stream.size or 0) > STRETCH_SIZE else blocks:
             is_empty = False
@@ -59,7 +60,7 @@ class VcdSource(Source):
 
     def _stream_stretches(self) -> Iterator[Stretch]:
         with self._stream.resumed_at(self.header.size) as stream:
-            while data := stream.read(STRETCH_SIZE):
+            while data := stream.read(STRETCH_SIZE, least=1 if self.is_urgent else None):
                 expect_work(len(data))
                 yield Stretch(partial(io.BytesIO, data), len(data), stream.position)
 
