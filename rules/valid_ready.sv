@@ -5,8 +5,9 @@
 
 (* title = "A word moves when valid and ready are both high" *)
 module valid_ready #(
-    parameter int MAX_WAIT   = -1,  // cycles that valid may wait for ready; negative for no limit
-    parameter int DATA_WIDTH = 1
+    parameter int MAX_WAIT     = -1,  // cycles that valid may wait for ready; negative for no limit
+    parameter int MAY_WITHDRAW = 0,   // 1 if valid may fall before ready comes
+    parameter int DATA_WIDTH   = 1
 ) (
     input logic clock,
     input logic reset,
@@ -19,10 +20,12 @@ module valid_ready #(
   wire offered = !reset && valid;
   wire stalled = offered && !ready;
 
-  (* blame = "sender", kind = "hold" *)
-  valid_hold: assert property (@(posedge clock) disable iff (reset)
-      stalled |=> valid !== 1'b0)
-    else $error("valid was withdrawn before ready accepted the word");
+  if (MAY_WITHDRAW == 0) begin : irrevocable
+    (* blame = "sender", kind = "hold" *)
+    valid_hold: assert property (@(posedge clock) disable iff (reset)
+        stalled |=> valid !== 1'b0)
+      else $error("valid was withdrawn before ready accepted the word");
+  end
 
   (* blame = "sender", kind = "hold" *)
   data_stable: assert property (@(posedge clock) disable iff (reset)

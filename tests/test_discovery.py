@@ -23,7 +23,7 @@ def named(names, columns, scope="tb"):
     ("names", "interface"),
     [
         ("s_axis_tvalid s_axis_tready s_axis_tdata", "tb.s_axis"),
-        ("M_AXI_AWVALID M_AXI_AWREADY M_AXI_AWADDR", "tb.M_AXI_AW"),
+        ("M_AXI_WVALID M_AXI_WREADY M_AXI_WDATA", "tb.M_AXI_W"),
         ("valid_i ready_o data_i", "tb.valid_i"),
         ("i_vld i_rdy i_dat", "tb.i"),
         ("i_valid o_ready i_data", "tb.i"),
@@ -62,7 +62,7 @@ def test_packed_lanes(tmp_path):
     trace = cycles_vcd(dict(zip(["tb.s_tvalid/2", "tb.s_tready/2", "tb.s_tdata/16"], pack, strict=True)))
     result = checked(tmp_path, trace)
     assert failing(result) == {("data_stable", "tb.s[1]"): FAULT}
-    assert result["interfaces"][1]["signals"]["data"] == "tb.s_tdata[15:8]"
+    assert result["interfaces"][1]["signals"]["tdata"] == "tb.s_tdata[15:8]"
     assert checked(tmp_path, trace, interfaces="tb.s[0]")["status"] == "pass"
 
 
@@ -189,3 +189,12 @@ def test_binding_by_hand(tmp_path):
 def test_a_misspelt_name_gets_advice(tmp_path, options, advice):
     trace = cycles_vcd(named("m_axis_tvalid m_axis_tready m_axis_tdata", GOOD, "tb.u"))
     assert advice in checked(tmp_path, trace, **options)["error"]
+
+
+def test_naming_a_pair_whose_rivals_have_rivals_elsewhere(tmp_path):
+    wires = {"tb.a_valid=tb.u.o_valid": GOOD[0], "tb.a_ready=tb.u.i_ready": GOOD[1]}
+    wires |= {"tb.u.i_valid=tb.b_valid": OTHER[0], "tb.u.o_ready=tb.b_ready": OTHER[1]}
+    result = checked(
+        tmp_path, cycles_vcd(wires | named("c_valid c_ready", (VALID, READY), "tb.v")), scope="tb.v"
+    )
+    assert [each["name"] for each in result["interfaces"]] == ["tb.v.c"]

@@ -24,6 +24,9 @@ class Probe(NamedTuple):
     def of(signal: Signal) -> Probe:
         return Probe(signal.path, signal.name, ex.of_signal(signal))
 
+    def inverted(self) -> Probe:
+        return Probe(f"!{self.path}", f"!{self.label}", ex.invert(self.expr))
+
     @property
     def wiring(self) -> Hashable:
         """Equal for aliases."""

@@ -8,32 +8,13 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cache, partial
 
 from traceguard.binding.candidate import Candidate, Probe
-from traceguard.binding.names import DIRECTIONS, Spelling, spellings, words
+from traceguard.binding.names import DIRECTIONS, STRUCT_SIDES, Spelling, spellings, words
 from traceguard.binding.payload import Neighbours, find_payload, lane_number, lane_of
-from traceguard.sva import expr as ex
 from traceguard.sva.frontend.packs import Pack
 from traceguard.waves.signals import Hierarchy
 
 MAX_LANES = 1024
 
-# A bus may travel as two structs, one for each direction: `tl_i` and `tl_o`, `axi_req` and `axi_resp`.
-_SIDES = {
-    *DIRECTIONS,
-    "req",
-    "resp",
-    "rsp",
-    "h",
-    "d",
-    "m",
-    "s",
-    "2",
-    "mosi",
-    "miso",
-    "ms",
-    "sm",
-    "fwd",
-    "bwd",
-}
 _AXI_CHANNEL = re.compile(r"(|.*_|.*[a-z\d](?=[A-Z]))((?i:aw|ar|w|r|b))_*")
 _STREAM_STEM = re.compile(r"(?:(.*)_|(.*[a-z])(?=T)|)[tT]")
 
@@ -70,7 +51,7 @@ def _pairs(offers: Sequence[Spelling], accepts: Sequence[Spelling]) -> Iterator[
         elif (lone := (own_offers or own_accepts)[0]).scope and lone.direction is None:
             name = words(lone.scope[-1])
             direction = next((DIRECTIONS[word] for word in name if word in DIRECTIONS), None)
-            bus = tuple(word for word in name if word not in _SIDES)
+            bus = tuple(word for word in name if word not in STRUCT_SIDES)
             structs[lone.scope[:-1], bus, lone.family][bool(own_accepts)].append(
                 lone._replace(direction=direction)
             )
@@ -149,9 +130,7 @@ def _probe(spelling: Spelling, lane: int | None) -> Probe:
     probe = Probe.of(spelling.signal)
     if lane is not None:
         probe = lane_of(probe, lane, spelling.signal.width)
-    return (
-        Probe(f"!{probe.path}", f"!{probe.label}", ex.invert(probe.expr)) if spelling.is_active_low else probe
-    )
+    return probe.inverted() if spelling.is_active_low else probe
 
 
 def _link_rivals(candidates: Sequence[Candidate]) -> None:

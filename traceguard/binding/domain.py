@@ -96,6 +96,11 @@ class Domain(Generic[AnyMonitor]):
         return self._monitors[self.clock] if self.clock else self._new_monitor()
 
     @property
+    def monitors(self) -> list[AnyMonitor]:
+        """One for each clock that may still win, but for those that have ticked alike."""
+        return list({id(monitor): monitor for monitor in self._monitors.values()}.values())
+
+    @property
     def reset(self) -> ResetWatch | None:
         return self._watch_of[self.clock] if self.clock else None
 

@@ -10,20 +10,24 @@ from typing import NamedTuple
 from traceguard.waves.signals import Scope, Signal
 
 DIRECTIONS = {"i": "in", "in": "in", "o": "out", "out": "out", "ni": "in", "no": "out"}
+# A bus may travel as two structs, one for each direction: `tl_i` and `tl_o`, `axi_req` and `axi_resp`.
+_SIDE_WORDS = "req resp rsp h d m s 2 mosi miso ms sm fwd bwd"
+STRUCT_SIDES = {*DIRECTIONS, *_SIDE_WORDS.split()}
 _ACTIVE_LOW = {"n", "ni", "no"}
 # A copy of a signal from another cycle, or a step on the way to it. It need not obey any protocol.
 _COPY = re.compile(
     r"next|nxt|nx|new|int|internal|early|late|reg|r+|q+|d+|ff|f|c|w|comb|pre|prev|past|last|old|temp|tmp"
     r"|dly|delay|delayed|del|sync|synced|meta|raw|mask|masked|en|set|clr|cnt|count"
 )
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_COPY_PREFIXES = (("temp",), ("tmp",), ("current",))  # the last is the output of an arbiter's multiplexer
+WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _INDEX = re.compile(r"(.+?)((?:\[\d+\]|\(\d+\))*)")
 
 
 @cache
 def words(name: str) -> tuple[str, ...]:
     """`sAxis_TVALID2` gives s, axis, tvalid and 2."""
-    return tuple(word.lower() for word in _WORD.findall(name))
+    return tuple(word.lower() for word in WORD.findall(name))
 
 
 def without_index(name: str) -> tuple[str, str]:
@@ -66,13 +70,13 @@ def spellings(signals: Sequence[Signal], role_words: tuple[str, ...]) -> list[Sp
     for signal in signals:
         if signal.kind == "bits" and signal.width and mentions.search(signal.name):
             name, index = without_index(signal.name)
-            if (match := pattern.fullmatch(name)) and not _is_copy(match[1], match[3]):
+            if (match := pattern.fullmatch(name)) and not is_copy(match[1], match[3]):
                 found.append(_spelling(signal, match[1], match[2], match[3], index))
     return sorted(found, key=lambda spelling: role_words.index(spelling.word.lower()))
 
 
-def _is_copy(stem: str, suffix: str) -> bool:
-    return any(map(_COPY.fullmatch, words(suffix))) or words(stem)[:1] in (("temp",), ("tmp",))
+def is_copy(stem: str, suffix: str) -> bool:
+    return any(map(_COPY.fullmatch, words(suffix))) or words(stem)[:1] in _COPY_PREFIXES
 
 
 def _spelling(signal: Signal, stem: str, word: str, suffix: str, index: str) -> Spelling:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from traceguard.binding.candidate import Candidate
 from traceguard.binding.discovery import merge
 from traceguard.binding.wires import Wires
+from traceguard.sva.expr import Expr
 
 
 class Seen(NamedTuple):
@@ -23,17 +24,24 @@ class Settled(NamedTuple):
     warning: str | None
 
 
-def settle(candidates: Sequence[Candidate], seen: Mapping[Candidate, Seen], wires: Wires) -> list[Settled]:
-    """`seen` has the candidates that were checked. The others only tell whose wires are whose."""
+def settle(
+    candidates: Sequence[Candidate], seen: Mapping[Candidate, Seen], wires: Wires, owned: Sequence[Expr] = ()
+) -> list[Settled]:
+    """`seen` has the candidates that were checked. The others only tell whose wires are whose.
+
+    `owned` are the wires of buses that are checked whole.
+    """
     members = _alike(candidates, wires)
     whole = {member: interface for interface, group in members.items() for member in group}
     checked = {i: [seen[member] for member in group if member in seen] for i, group in members.items()}
     failures = {i: max(found.hold_failures for found in results) for i, results in checked.items() if results}
     transfers = {i: max(found.transfers for found in results) for i, results in checked.items() if results}
     rivals = {
-        i: [r for r in dict.fromkeys(whole[rival] for rival in i.rivals) if r is not i] for i in members
+        i: [r for r in dict.fromkeys(whole[rival] for rival in i.rivals if rival in whole) if r is not i]
+        for i in members
     }
     bus_wires = {wire for interface in members if interface.is_bus for wire in _live_wires(interface, wires)}
+    bus_wires.update(wires.likeness(expr) for expr in owned if wires.toggled(expr))
 
     def is_ruled_out(interface: Candidate) -> bool:
         is_exempt = interface.is_bus or interface.is_named

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Protocol, TypeVar
 
 from traceguard.binding.candidate import Candidate, Probe
 from traceguard.binding.discovery import discover
@@ -11,7 +12,7 @@ from traceguard.binding.names import spellings
 from traceguard.binding.payload import Neighbours, find_payload
 from traceguard.errors import NothingToCheckError, TraceguardError, did_you_mean, listed, nearest
 from traceguard.sva.expr import Expr
-from traceguard.sva.frontend.packs import Pack
+from traceguard.sva.frontend.packs import Pack, Role
 from traceguard.sva.frontend.rule_files import load_expression
 from traceguard.waves.signals import Hierarchy, Scope, levels, within
 
@@ -19,22 +20,40 @@ from traceguard.waves.signals import Hierarchy, Scope, levels, within
 _PART = r"(?:_?(?:aw|w|b|ar|r|AW|W|B|AR|R)|_[a-e])?(?:\[\d+\])?"
 
 
+class _Interface(Protocol):
+    names: list[str]
+
+    @property
+    def offer(self) -> Probe: ...
+
+
+Nameable = TypeVar("Nameable", bound=_Interface)
+
+
 def select(
-    hierarchy: Hierarchy, packs: Sequence[Pack], scope: Scope, names: Sequence[str], binds: Mapping[str, str]
+    hierarchy: Hierarchy,
+    packs: Sequence[Pack],
+    scope: Scope,
+    names: Sequence[str],
+    binds: Mapping[str, str],
+    other_names: Sequence[str] = (),
 ) -> list[Candidate]:
-    """All candidates. Those that are not selected still tell which wires belong to a bus."""
+    """All candidates. Those that are not selected still tell which wires belong to a bus.
+
+    `other_names` are those of buses, to suggest for a misspelt name.
+    """
     found = [candidate for pack in packs for candidate in discover(hierarchy, pack)]
     for candidate in found:
         candidate.is_selected = any(within(own, scope) for own in candidate.scopes)
     if names:
         in_scope = [candidate for candidate in found if candidate.is_selected]
-        named = {candidate for name in names for candidate in _named(name, in_scope)}
+        named = {candidate for name in names for candidate in find_named(name, in_scope, other_names)}
         for candidate in found:
             candidate.is_selected = candidate.is_named = candidate in named
     return [_bound(hierarchy, packs, scope, found, binds)] if binds else found
 
 
-def _named(name: str, candidates: Sequence[Candidate]) -> list[Candidate]:
+def matching(name: str, candidates: Sequence[Nameable]) -> list[Nameable]:
     """A full name wins over the end of one, and either over the parts of a bus."""
     path = re.escape(".".join(levels(name)))
     for pattern in (path, rf".*\.{path}", path + _PART, rf".*\.{path}{_PART}"):
@@ -45,7 +64,13 @@ def _named(name: str, candidates: Sequence[Candidate]) -> list[Candidate]:
         ]
         if matches:
             return matches
-    known = [alias for candidate in candidates for alias in candidate.names]
+    return []
+
+
+def find_named(name: str, candidates: Sequence[Nameable], other_names: Sequence[str] = ()) -> list[Nameable]:
+    if matches := matching(name, candidates):
+        return matches
+    known = [*other_names, *(alias for candidate in candidates for alias in candidate.names)]
     advice = did_you_mean(name, known, otherwise="`traceguard list` shows those that were found.")
     raise TraceguardError(f"No interface is named {name!r}.{advice}")
 
@@ -69,7 +94,7 @@ def _bound(
             unknown, roles, f"The roles are {listed(roles)}." if roles else "Only packs have roles."
         )
         raise TraceguardError(f"--bind: there is no role {unknown!r}.{advice}")
-    probes = {role: _probes(role, text, hierarchy, scope) for role, text in binds.items()}
+    probes = {role: bound_probes(role, text, hierarchy, scope) for role, text in binds.items()}
     bases = [candidate for candidate in found if candidate.pack in fitting and candidate.is_selected]
     whole = next((pack for pack in fitting if all(role.name in probes for role in pack.roles[:2])), None)
     for role in (role.name for pack in fitting for role in pack.roles[:2] if role.name in probes):
@@ -98,7 +123,7 @@ def _bound(
     return candidate
 
 
-def _probes(role: str, text: str, hierarchy: Hierarchy, scope: Scope) -> list[Probe]:
+def bound_probes(role: str, text: str, hierarchy: Hierarchy, scope: Scope) -> list[Probe]:
     expr = load_expression(f"--bind {role}", text, hierarchy, scope)
     if not expr.width:
         raise TraceguardError(f"--bind {role}={text} has no bits.")
@@ -120,8 +145,8 @@ def _from_scratch(hierarchy: Hierarchy, pack: Pack, offer: Probe) -> Candidate:
 
 
 def nothing_found(hierarchy: Hierarchy, packs: Sequence[Pack], scope: Scope) -> NothingToCheckError:
-    sought = [" with ".join("/".join(role.words) for role in pack.roles[:2]) for pack in packs]
-    roles = [role.name for role in packs[0].roles[:2]]
+    sought = [" with ".join("/".join(role.words) for role in _essential(pack)) for pack in packs]
+    roles = [role.name for role in _essential(packs[0])]
     paths = [signal.path for signal in hierarchy.below(scope)]
     near = [path for role in roles for path in paths if role in path.rpartition(".")[2].lower()][:6]
     near = near or [path for role in roles for path in nearest(role, paths, 2)] or paths
@@ -130,5 +155,11 @@ def nothing_found(hierarchy: Hierarchy, packs: Sequence[Pack], scope: Scope) -> 
         f"Found no {kinds} interface in {'.'.join(scope) or 'the trace'}. "
         f"Looked for signals named {listed(sought, 'or')}, sharing a scope and a prefix. "
         f"The nearest names are {listed(dict.fromkeys(near))}. "
-        f"Name the signals with --bind {roles[0]}=... --bind {roles[1]}=..."
+        f"Name the signals with {' '.join(f'--bind {role}=...' for role in roles)}"
     )
+
+
+def _essential(pack: Pack) -> list[Role]:
+    """The roles without which a pack binds to nothing."""
+    needed = pack.attributes.get("needs", "").partition("|")[0].split()
+    return [role for role in pack.roles if role.name in needed] or pack.roles[:2]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 
 from traceguard.binding.candidate import wiring
 from traceguard.binding.view import View
@@ -40,6 +40,14 @@ class Wires:
                 same.append(member)
                 self._leader[member] = same[0]
         self._classes = [part for part in parts if len(part) > 1 or part[0] not in self._toggled]
+
+    def sampling_after(self, view: View, chosen: Sequence[Expr], others: Iterable[Expr]) -> View:
+        """The view in which `--sample-after` also covers the others that are one wire with a chosen."""
+        if not chosen:
+            return view
+        late = {self.likeness(expr) for expr in chosen if self.toggled(expr)}
+        twins = [*chosen, *(expr for expr in others if self.likeness(expr) in late)]
+        return View(view.block, view.edges, {signal.wires for expr in twins for signal in expr.signals})
 
     def likeness(self, expr: Expr) -> Hashable:
         """Equal for signals that have changed alike so far, constants included."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from traceguard.binding.candidate import Candidate
+from traceguard.binding.candidate import Candidate, wiring
 from traceguard.binding.domain import IN_RESET, Domain, Subject, Timing
 from traceguard.binding.pairing import Seen, Settled, settle
 from traceguard.binding.view import View
@@ -13,6 +13,7 @@ from traceguard.binding.wires import Wires
 from traceguard.checks.assertions import Rule
 from traceguard.checks.captures import compared_payload
 from traceguard.checks.checker import Checker, next_edge_warning
+from traceguard.checks.claims import Claim, add_to_bus, yield_to_buses
 from traceguard.checks.handshake_monitor import HandshakeMonitor
 from traceguard.checks.options import Options
 from traceguard.checks.results import Check, Interface, TraceResult
@@ -29,16 +30,29 @@ class Handshakes(Checker):
         timing: Timing,
         options: Options,
         sampled_after: Sequence[Signal],
+        claims: Sequence[Claim] = (),
+        lists: bool = False,
     ) -> None:
+        """`claims` are the channels of buses that are checked whole. With `lists`, every word is kept."""
         self._options = options
+        self._lists = lists
+        yield_to_buses(candidates, claims)
         selected = [candidate for candidate in candidates if candidate.is_selected]
+        self._claims = [claim for claim in claims if claim.may_own_wires_of(selected)]
+        self._owned = [
+            wire for claim in self._claims for wire in (claim.offer, claim.accept, *claim.controls)
+        ]
         checked = dict.fromkeys([*selected, *_rivals(selected)])
         self._domains = {candidate: self._domain(candidate, timing) for candidate in checked}
         self._candidates = [c for c in candidates if c in checked or _may_own_wires_of(c, selected)]
         self._pairs = [probe.expr for c in self._candidates for probe in (c.offer, c.accept)]
         self._after = [ex.of_signal(signal) for signal in sampled_after]
-        self._wires = Wires(self._pairs + self._after)
-        exprs = [*self._pairs, *(expr for candidate in checked for expr in candidate.ports.values())]
+        self._wires = Wires(self._pairs + self._owned + self._after)
+        exprs = [
+            *self._pairs,
+            *self._owned,
+            *(expr for candidate in checked for expr in candidate.ports.values()),
+        ]
         self.signals = [signal for expr in exprs for signal in expr.signals]
         self.signals += [signal for domain in self._domains.values() for signal in domain.signals]
         self.clocks = [clock for domain in self._domains.values() for clock in domain.clocks]
@@ -57,13 +71,17 @@ class Handshakes(Checker):
             for assertion in candidate.pack.assertions(self._options.params, widths)
             if all(expr.ports <= ports.keys() for expr in assertion.expressions())
         ]
+        sides = {rule.assertion.attributes.get("blame") for rule in rules}
         for rule in rules:
-            self._qualify(rule, candidate)
-        return HandshakeMonitor(candidate, rules, self._options.context)
+            self._qualify(rule, candidate, self._options.dut if self._options.dut in sides else None)
+        monitor = HandshakeMonitor(candidate, rules, self._options.context)
+        if self._lists:
+            monitor.keep_words(candidate)
+        return monitor
 
-    def _qualify(self, rule: Rule, candidate: Candidate) -> None:
+    def _qualify(self, rule: Rule, candidate: Candidate, dut: str | None) -> None:
         side = rule.assertion.attributes.get("blame")
-        rule.check.is_assumption |= bool(self._options.dut and side and side != self._options.dut)
+        rule.check.is_assumption |= bool(dut and side and side != dut)
         payload_roles = {role.name for role in candidate.pack.roles if role.is_payload}
         if candidate.has_guessed_payload and any(
             expr.ports & payload_roles for expr in rule.assertion.expressions()
@@ -79,16 +97,16 @@ class Handshakes(Checker):
 
     def feed(self, view: View) -> None:
         self._wires.feed(view)
-        if self._after:
-            late = {self._wires.likeness(expr) for expr in self._after if self._wires.toggled(expr)}
-            twins = [expr for expr in self._pairs if self._wires.likeness(expr) in late] + self._after
-            view = View(view.block, view.edges, {signal.wires for expr in twins for signal in expr.signals})
+        view = self._wires.sampling_after(view, self._after, self._pairs)
         for domain in self._domains.values():
             domain.feed(view)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         seen = {candidate: _seen(domain.monitor) for candidate, domain in self._domains.items()}
-        for settled in settle(self._candidates, seen, self._wires):
+        for settled in settle(self._candidates, seen, self._wires, self._owned):
+            if claim := self._claim_on(settled.interface):
+                add_to_bus(result, claim, settled.interface, self._checks(settled))
+                continue
             if obstacle := self._domains[settled.members[0]].obstacle:
                 message = f"{settled.interface.name} was not checked: {obstacle}"
                 if settled.interface.is_named:
@@ -98,11 +116,19 @@ class Handshakes(Checker):
             result.warnings += [settled.warning] if settled.warning else []
             result.interfaces.append(self._interface(settled))
             result.checks += checks
+            result.waits += self._domains[settled.members[0]].monitor.waits(settled.interface)
             if next_edge and not settled.doubt:
                 passing = {
                     check.rule for check in checks if check.status in ("pass", "vacuous") and not check.doubt
                 }
                 result.warnings += list(self._next_edge_warnings(settled, passing, next_edge))[:1]
+
+    def _claim_on(self, pair: Candidate) -> Claim | None:
+        """The channel of a bus that this pair turned out to be."""
+        own = (pair.offer.expr, pair.accept.expr)
+        same = self._wires.likeness if any(map(self._wires.toggled, own)) else wiring
+        claims = () if pair.is_named else self._claims
+        return next((c for c in claims if (same(c.offer), same(c.accept)) == tuple(map(same, own))), None)
 
     def _interface(self, settled: Settled) -> Interface:
         candidate, domain = settled.interface, self._domains[settled.members[0]]
@@ -119,6 +145,7 @@ class Handshakes(Checker):
             transfers=domain.monitor.transfers,
             stalls=domain.monitor.stalls,
             stalled_since=domain.monitor.stalled_since,
+            traffic=domain.monitor.traffic,
             lacks_payload=not candidate.payload and any(role.is_payload for role in candidate.pack.roles),
         )
 
@@ -135,11 +162,6 @@ class Handshakes(Checker):
                     check.doubt = "Chisel's Decoupled and TileLink let a sender withdraw or change an offer"
                 if violation := check.first_violation:
                     violation.interface = candidate.name
-                    if check.rule in monitor.racing_rules:
-                        violation.blame = "race"
-                        violation.cure = " ".join(
-                            f"--sample-after {s.path}" for s in member.accept.expr.signals
-                        )
                 by_rule.setdefault(check.rule, []).append(check)
         return [min(checks, key=lambda check: check.urgency) for checks in by_rule.values()]
 

@@ -1,0 +1,125 @@
+"""Which signals form a bus, and what becomes of its aliases."""
+
+import pytest
+from bus_cases import FAULTS, LEAD, bus_vcd
+from support import ROOT, checked, cycles_vcd, failing
+
+LITE_FAULT = "arvalid | rvalid | rvalid |"
+FROM_SUBORDINATE = (
+    "awready",
+    "wready",
+    "arready",
+    "bvalid",
+    "bresp",
+    "rvalid",
+    "rdata",
+    "rresp",
+    "ack",
+    "err",
+    "dat_r",
+)
+
+
+def split(name):
+    """`awvalid` gives aw and valid."""
+    size = 2 if name.startswith("a") else 1
+    return name[:size], name[size:]
+
+
+def struct(name):
+    half = "axi_resp" if name in FROM_SUBORDINATE else "axi_req"
+    channel, field = split(name)
+    return f"tb.{half}.{channel}{'_' if field in ('valid', 'ready') else '.'}{field}"
+
+
+@pytest.mark.parametrize(
+    ("spell", "name"),
+    [
+        (lambda name: f"tb.S00_AXI_{name.upper()}", "tb.S00_AXI"),
+        (lambda name: f"tb.bus.{name}", "tb.bus.awvalid"),
+        (lambda name: f"tb.s_{name}_{'o' if name in FROM_SUBORDINATE else 'i'}", "tb.s"),
+        (lambda name: "tb.io_{}_{}".format(*split(name)).replace("_addr", "_bits_addr"), "tb.io"),
+        (lambda name: "tb.Axi" + "".join(map(str.title, split(name))), "tb.Axi"),
+        (struct, "tb.axi"),
+    ],
+)
+def test_spellings_of_axi(tmp_path, spell, name):
+    result = checked(tmp_path, bus_vcd("axi_lite", LITE_FAULT, spell=spell))
+    assert failing(result) == {("read_needs_address", name): LEAD + 2}
+    assert [len(found["signals"]) for found in result["interfaces"]] == [17]
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda name: f"tb.wb_{name[:3]}_{'o' if name in FROM_SUBORDINATE else 'i'}",
+        lambda name: f"tb.{'i' if name in FROM_SUBORDINATE else 'o'}_wb_{name[:3]}",
+        lambda name: f"tb.wb_{'s2m' if name in FROM_SUBORDINATE else 'm2s'}_{name[:3]}",
+    ],
+)
+def test_directions_tell_wishbones_write_data_from_its_read_data(tmp_path, spell):
+    script = "cyc stb we | cyc stb we dat_r=1 | cyc stb we dat_w=1 ack |"
+    assert list(failing(checked(tmp_path, bus_vcd("wishbone", script, spell=spell))).values()) == [LEAD + 2]
+
+
+def test_completers_share_all_but_their_select(tmp_path):
+    script = "psel=1 | psel=1 penable | psel=2 | psel=2 penable paddr=1 |"
+    assert failing(checked(tmp_path, bus_vcd("apb", script, "psel/2"))) == {
+        ("data_stable", "tb.m[1]"): LEAD + 3
+    }
+
+
+@pytest.mark.parametrize("shares_codes", [True, False])
+def test_views_of_a_bus_and_pairs_on_its_wires_are_not_reported_again(tmp_path, shares_codes):
+    wires = {"arvalid": "01000", "arready": "1", "rvalid": "00111", "rready": "11011", "rlast": "00001"}
+    columns = {
+        "tb.rst": "10",
+        "tb.m_arlen/8": [1],
+        "tb.u.skid_data/8": [0, 0, 0, 1],
+        "tb.m_awvalid": "0",
+        "tb.m_awready": "1",
+    }
+    for role, values in wires.items():
+        inner = [f"tb.u.s_{role}"] * (role != "rlast") + [f"tb.u.skid_{role[1:]}"] * (
+            role in ("rvalid", "rready")
+        )
+        paths = [f"tb.m_{role}", *inner]
+        columns |= dict.fromkeys(["=".join(paths)] if shares_codes else paths, values)
+    result = checked(tmp_path, cycles_vcd(columns), reset="rst")
+    assert [(found["name"], found["aliases"]) for found in result["interfaces"]] == [("tb.m", ["tb.u.s"])]
+    assert failing(result) == {("r.data_stable", "tb.m"): 3, ("request_after_reset", "tb.m"): 1}
+
+
+def test_a_bus_is_chosen_whole_and_a_channel_as_a_pair(tmp_path):
+    trace = bus_vcd("axi_lite", LITE_FAULT)
+    for options, found in (
+        ({"interfaces": "m"}, [("axi_lite", 3)]),
+        ({"rules": "axi4"}, [("axi4", 3)]),
+        ({"rules": ["axi4", "axi_lite"]}, [("axi_lite", 3)]),
+        ({"interfaces": "m_r"}, [("valid_ready", 2)]),
+    ):
+        assert [
+            (i["protocol"], i["transfers"]) for i in checked(tmp_path, trace, **options)["interfaces"]
+        ] == found
+    assert len(checked(tmp_path, trace, rules="valid_ready")["interfaces"]) == 5
+    assert "Did you mean awaddr" in checked(tmp_path, trace, bind={"awadr": "clk"})["error"]
+    assert "Looked for signals named psel" in checked(tmp_path, trace, rules="apb")["error"]
+
+
+def test_binding_a_bus_by_hand(tmp_path):
+    trace = cycles_vcd({"tb.cs": "0110", "tb.en": "0110", "tb.busy": "0"})
+    result = checked(tmp_path, trace, bind={"psel": "cs", "penable": "en", "pready": "!busy"})
+    assert failing(result) == {("setup_first", "tb.cs"): 1, ("access_ends", "tb.cs"): 2}
+
+
+def test_a_copy_of_a_bus_pack_is_a_pack(tmp_path):
+    source = (ROOT / "rules" / "apb.sv").read_text()
+    (tmp_path / "mine.sv").write_text(source.replace("setup_first", "my_rule"))
+    result = checked(tmp_path, bus_vcd("apb", FAULTS["apb"]["setup_first"]), rules=tmp_path / "mine.sv")
+    assert failing(result) == {("my_rule", "tb.m"): LEAD}
+
+
+def test_an_undriven_stream_without_a_ready_only_warns(tmp_path):
+    used = {"tb.rst": "10", "tb.m_tvalid": "0010", "tb.m_tdata/8": [1]}
+    result = checked(tmp_path, cycles_vcd(used | {"tb.spare_tvalid": "z", "tb.spare_tdata/8": ["z"]}))
+    assert (result["status"], failing(result, "warn")) == ("pass", {("valid_known", "tb.spare"): 1})

@@ -1,0 +1,118 @@
+"""Every rule of every bus pack fails on the right cycle, and legal traffic fails none."""
+
+import runpy
+
+import pytest
+from bus_cases import FAULTS, LEAD, LEGAL, PORTS, bus_vcd
+from support import ROOT, checked, failing
+
+from traceguard.checks.catalogue import built_in_pack
+
+PIPELINED = ("answer_needs_cycle", "ack_known", "answer_is_owed", "answer_wait")
+CASES = [(pack, rule) for pack in FAULTS for rule in FAULTS[pack]]
+
+
+def broken(result):
+    return {
+        rule: cycle for status in ("fail", "warn") for (rule, _), cycle in failing(result, status).items()
+    }
+
+
+def setup_of(pack, rule):
+    """The parameters and further signals that a rule needs."""
+    wanted = {
+        "MAX_WAIT": 2 if rule.endswith("wait") else None,
+        "MAX_BURST": 8,
+        "XILINX": 1 if "narrow" in rule or rule.endswith(("in_reset", "reset_length")) else None,
+        "IRREVOCABLE": 1,
+        "READY_LATENCY": int(rule == "valid_needs_ready"),
+    }
+    params = {name: wanted[name] for name in built_in_pack(pack).parameters if wanted.get(name) is not None}
+    extra = "stall" if rule in PIPELINED else "wdata/16 rdata/16 wstrb/2" if rule == "data_width" else ""
+    return params, extra
+
+
+@pytest.mark.parametrize("pack", PORTS)
+def test_every_rule_has_a_case(pack):
+    assert {rule.name for rule in built_in_pack(pack).every_rule} == FAULTS[pack].keys()
+
+
+@pytest.mark.parametrize(("pack", "rule"), CASES)
+def test_a_rule_fails_on_its_cycle(tmp_path, block_size, pack, rule):
+    script, (params, extra) = FAULTS[pack][rule], setup_of(pack, rule)
+    is_about_reset = rule.endswith(("in_reset", "reset_length"))
+    trace = bus_vcd(pack, f"{script} | |", extra, lead="| | |" if is_about_reset else "rst | rst | |")
+    for size in (1 << 22, 24):
+        block_size(size)
+        result = checked(tmp_path, trace, params=params, reset="rst")
+        assert [found["protocol"] for found in result["interfaces"]] == [pack]
+        assert broken(result).get(rule) == LEAD + script.count("|")
+
+
+@pytest.mark.parametrize(("pack", "script"), LEGAL)
+def test_legal_traffic_is_silent(tmp_path, both_ways, pack, script):
+    result = checked(tmp_path, bus_vcd(pack, f"{script} | |"))
+    assert (result["status"], broken(result), result["waits"], result["warnings"]) == ("pass", {}, [], [])
+
+
+@pytest.mark.parametrize(
+    ("pack", "script", "extra"),
+    [
+        ("wishbone", "cyc stb ack | cyc ack | ack", "ack=1"),
+        ("wishbone", "cyc stb stall | cyc stb | cyc stb ack | ack | cyc stb ack", "stall"),
+        ("axi4", "awvalid awatop=32 wvalid | rvalid bvalid", "awatop/6"),
+        (
+            "axi4",
+            "awvalid awlen=1 | awvalid awid=1 | wvalid wlast=0 | wvalid wid=1 | wvalid bvalid bid=1 | bvalid",
+            "wid/4 awlen/4",
+        ),
+        ("ahb_lite", "htrans=2 hsel hready=0 | hready=1", "hsel hreadyout=1"),
+    ],
+)
+def test_legal_variants_are_silent(tmp_path, pack, script, extra):
+    result = checked(tmp_path, bus_vcd(pack, f"{script} | | htrans=2 hsel | |", extra))
+    assert (result["status"], broken(result), result["waits"]) == ("pass", {}, [])
+
+
+def test_a_ready_latency_is_suspected_from_the_values(tmp_path):
+    trace = bus_vcd("avalon_st", "valid data=1 | valid data=2 ready=0 | | valid data=3 |")
+    assert failing(checked(tmp_path, trace), "warn") == {("valid_hold", "tb.m"): LEAD + 2}
+    assert checked(tmp_path, trace, params={"READY_LATENCY": 1})["interfaces"][0]["transfers"] == 3
+    assert checked(tmp_path, trace, params={"READY_LATENCY": 0})["status"] == "fail"
+
+
+def test_a_violation_has_its_customary_name_and_section(tmp_path):
+    found = checked(tmp_path, bus_vcd("axi4", "awvalid awready=0 | awvalid awlen=1 |"))["first_violation"]
+    assert (found["customary"], found["section"]) == ("AXI_ERRM_AWLEN_STABLE", "IHI 0022E A3.2.1")
+
+
+def test_in_mid_traffic_a_response_is_no_fault_until_a_silence_or_a_reset(tmp_path):
+    orphans = "rvalid rlast=0 | rvalid bvalid wvalid |"
+    assert broken(checked(tmp_path, bus_vcd("axi4", orphans, lead=""))) == {}
+    after_silence = checked(tmp_path, bus_vcd("axi4", f"{orphans} {'|' * 70} rvalid |", lead=""))
+    assert failing(after_silence, "warn") == {("read_needs_address", "tb.m"): 72}
+    after_reset = checked(tmp_path, bus_vcd("axi4", f"{orphans} rst | | rvalid |", lead=""))
+    assert failing(after_reset) == {("read_needs_address", "tb.m"): 4}
+
+
+def test_open_waits_are_listed_oldest_first(tmp_path, cli):
+    script = "arvalid araddr=64 arid=3 arlen=1 | rvalid rid=3 rlast=0 | awvalid awaddr=8 | arvalid arready=0"
+    result = checked(tmp_path, bus_vcd("axi4", script))
+    assert [(wait["cycle"] - LEAD, wait["waiter"], wait["awaited"]) for wait in result["waits"]] == [
+        (0, "manager", "read data (address 0x40, ID 3, 1 of 2 beats came)"),
+        (2, "subordinate", "write data (address 0x8)"),
+        (3, "manager", "ARREADY"),
+    ]
+    status, output, _ = cli("check", tmp_path / "trace.vcd")
+    assert (status, output.split()[0]) == (0, "WAITING")
+
+
+def test_the_other_side_of_the_design_is_the_environment(tmp_path):
+    trace = bus_vcd("axi_lite", "rvalid |")
+    assert checked(tmp_path, trace, dut="manager")["first_violation"]["environment"]
+    assert not checked(tmp_path, trace, dut="subordinate")["first_violation"]["environment"]
+
+
+def test_the_tables_in_the_docs_are_those_of_the_packs():
+    page = runpy.run_path(str(ROOT / "scripts" / "bus_rule_tables.py"))["page"]()
+    assert (ROOT / "docs" / "bus-rules.md").read_text() == page

@@ -1,0 +1,106 @@
+"""Group the signals whose names fit a bus pack into families, one for each bus that they may be."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from traceguard.binding.names import DIRECTIONS, STRUCT_SIDES, WORD, is_copy, without_index, words
+from traceguard.sva.frontend.bus_packs import BusPack
+from traceguard.waves.signals import Hierarchy, Scope, Signal
+
+_FILLERS = {"bits", "payload"}  # Chisel and SpinalHDL put one between a channel and its field
+_GLUED = {"cyc", "stb", "we", "addr", "data", "sel", "stall", "ack", "err"}  # as in Wishbone's `i_mcyc`
+_LONGEST_ROLE = 4  # in words
+_CHANNEL_STRUCT = re.compile(r"aw|w|b|ar|r|a|d|t", re.IGNORECASE)
+_TOWARDS = re.compile(r"(?:^|(?<=_))(?:(m2s|mosi)|s2m|miso)(?:_|$)", re.IGNORECASE)
+_LEADING_DIRECTION = re.compile(r"[ioIO]_|[io](?=[A-Z])")
+
+
+class Member(NamedTuple):
+    signal: Signal
+    word: str  # which of the pack's names it has
+    direction: str | None  # "in" or "out" for a port, or the side that drives it
+    is_port: bool  # by a final `_i` or `_o`, which nobody uses for anything but a port's direction
+    is_active_low: bool
+    lead: str  # a direction in front of the name
+
+
+class Family(NamedTuple):
+    scope: Scope
+    stem: str
+    suffix: tuple[str, ...]
+    element: str
+
+
+def families(hierarchy: Hierarchy, pack: BusPack, scopes: Sequence[Scope]) -> dict[Family, list[Member]]:
+    known = {word.replace("_", "") for role in pack.roles for word in role.words}
+    known.update(pack.attributes.get("unless", "").split())
+    found: dict[Family, list[Member]] = defaultdict(list)
+    for scope in scopes:
+        for name, signal in _members(hierarchy, scope):
+            if parsed := _parse(scope, name, signal, known):
+                found[parsed[0]].append(parsed[1])
+    return found
+
+
+def joined_structs(halves: Mapping[Family, list[Member]]) -> dict[Family, list[Member]]:
+    """A bus may travel as two structs, one for each direction, such as `axi_req` and `axi_resp`."""
+    joined: dict[Family, list[Member]] = defaultdict(list)
+    for family, members in halves.items():
+        name = words(family.scope[-1]) if family.scope and not family.stem else ()
+        if not STRUCT_SIDES.isdisjoint(name):
+            direction = next((DIRECTIONS[word] for word in name if word in DIRECTIONS), None)
+            parts = family.scope[-1].split("_")
+            stem = "_".join(part for part in parts if not STRUCT_SIDES.issuperset(words(part)) or part == "")
+            whole = family._replace(scope=family.scope[:-1], stem=stem)
+            joined[whole] += [member._replace(direction=direction, is_port=True) for member in members]
+    return joined
+
+
+def _members(hierarchy: Hierarchy, scope: Scope) -> Iterator[tuple[str, Signal]]:
+    """The fields of a struct for one channel count as the scope's own: `aw.addr` is `aw_addr`."""
+    yield from hierarchy.members.get(scope, {}).items()
+    for child in hierarchy.children[scope]:
+        if _CHANNEL_STRUCT.fullmatch(child[-1]):
+            for name, signal in hierarchy.members.get(child, {}).items():
+                yield f"{child[-1]}_{name}", signal
+
+
+def _parse(scope: Scope, name: str, signal: Signal, known: set[str]) -> tuple[Family, Member] | None:
+    name, element = without_index(name)
+    direction = None
+    if towards := _TOWARDS.search(name):
+        direction = "manager" if towards[1] else "subordinate"
+        name = name[: towards.start()] + name[towards.end() :]
+    span = _role_span(name, known)
+    if span is None or signal.kind != "bits" or not signal.width:
+        return None
+    stem, word, suffix = span
+    # A crossbar's inner channels are routed one by one, so those with one index need not be one bus.
+    if is_copy(stem, suffix) or words(stem)[:1] == ("int",):
+        return None
+    after = words(suffix)
+    direction = direction or next((DIRECTIONS[part] for part in after if part in DIRECTIONS), None)
+    lead = ""
+    if direction is None and (leading := _LEADING_DIRECTION.match(name)) and leading.end() <= len(stem):
+        lead, stem, direction = leading[0], stem[leading.end() :], DIRECTIONS[name[0].lower()]
+    rest = tuple(part for part in after if part not in DIRECTIONS and part != "n")
+    is_active_low = not {"n", "ni", "no"}.isdisjoint(after)
+    member = Member(signal, word, direction, after[-1:] in (("i",), ("o",)), is_active_low, lead)
+    return Family(scope, stem.rstrip("_"), rest, element), member
+
+
+def _role_span(name: str, known: set[str]) -> tuple[str, str, str] | None:
+    """The stem, the role's name and the suffix. The role is the last run of words that is known."""
+    parts = [part for part in WORD.finditer(name) if part[0].lower() not in _FILLERS]
+    texts = [part[0].lower() for part in parts]
+    for stop in range(len(parts), 0, -1):
+        for start in range(max(0, stop - _LONGEST_ROLE), stop):
+            if (word := "".join(texts[start:stop])) in known:
+                return name[: parts[start].start()], word, name[parts[stop - 1].end() :]
+    if texts and texts[-1][0] in "ms" and texts[-1][1:] in known & _GLUED:
+        return name[: parts[-1].start() + 1], texts[-1][1:], name[parts[-1].end() :]
+    return None

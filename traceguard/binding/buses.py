@@ -1,0 +1,214 @@
+"""Recognise whole buses by the names of their signals."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from traceguard.binding.bus_names import Family, Member, families, joined_structs
+from traceguard.binding.candidate import Probe
+from traceguard.binding.discovery import MAX_LANES
+from traceguard.binding.payload import lane_number, lane_of
+from traceguard.sva.frontend.bus_packs import BusPack
+from traceguard.waves.signals import Hierarchy, Scope
+
+_SENDING = ("manager", "sender")
+_WAYS = (("aw", "w", "b"), ("ar", "r"))
+_OPPOSITE = {"in": "out", "out": "in"}
+# Designers of these also call a whole input interface `i_` or `in`, its ready included.
+_NAMED_BY_FLOW = ("axi", "stream", "avalon_st", "tilelink")
+
+
+@dataclass(eq=False)
+class Bus:
+    pack: BusPack
+    names: list[str]  # its name, then its aliases
+    scopes: list[Scope]
+    stem: str
+    roles: dict[str, Probe]
+    is_selected: bool = True
+    is_named: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.names[0]
+
+    @property
+    def kind(self) -> str:
+        """Packs of one kind, such as AXI4 and AXI4-Lite, may see the same wires."""
+        return self.pack.attributes["bus"]
+
+    @property
+    def offer(self) -> Probe:
+        return next(iter(self.controls.values()))
+
+    @cached_property
+    def controls(self) -> dict[str, Probe]:
+        """The handshake wires, which tell one bus from another."""
+        needed = {role for roles in needs(self.pack, is_asked=True) for role in roles}
+        return {
+            role: probe
+            for role, probe in self.roles.items()
+            if (role in needed and self.pack.width_of(role) == 1) or role in ("htrans", "stall")
+        } or self.roles
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """Among aliases, the lowest sees the most."""
+        return -len(self.controls), -len(self.roles), len(self.scopes[0])
+
+
+def needs(pack: BusPack, is_asked: bool) -> list[list[str]]:
+    """Each list of roles is enough to make a bus."""
+    texts = [pack.attributes["needs"], pack.attributes.get("if_asked", "") if is_asked else ""]
+    return [roles.split() for text in texts for roles in text.split("|") if roles]
+
+
+def find_buses(hierarchy: Hierarchy, packs: Sequence[BusPack], is_asked: bool) -> list[Bus]:
+    """A pack that is asked for by name binds on less evidence."""
+    by_wiring: dict[Hashable, Bus] = {}
+    for pack in sorted(packs, key=lambda pack: len(pack.roles)):  # AXI4-Lite before AXI4
+        for bus in _discover(hierarchy, pack, is_asked):
+            by_wiring.setdefault((bus.kind, bus.offer.path), bus)
+    buses = _without_fragments(list(by_wiring.values()))
+    groups = alike(buses, lambda bus: {role: probe.wiring for role, probe in bus.roles.items()})
+    for leader, *others in groups:
+        leader.names = names_of([leader, *others])
+        leader.scopes = sorted({scope: 0 for bus in (leader, *others) for scope in bus.scopes}, key=len)
+    return [group[0] for group in groups]
+
+
+def alike(buses: Sequence[Bus], wires: Callable[[Bus], Mapping[str, Hashable]]) -> list[list[Bus]]:
+    """Each bus, followed by those that are only views of its wires, or of some of them."""
+    groups: dict[Bus, list[Bus]] = {}
+    users: dict[Hashable, list[Bus]] = defaultdict(list)
+    own = {bus: wires(bus) for bus in buses}
+    for bus in sorted(buses, key=lambda bus: bus.rank):
+        near = users[bus.kind, next(iter(own[bus].items()))]
+        leader = next((other for other in near if own[bus].items() <= own[other].items()), bus)
+        groups.setdefault(leader, []).append(bus)
+        for wire in own[bus].items() if leader is bus else ():
+            users[bus.kind, wire].append(bus)
+    return [groups[bus] for bus in buses if bus in groups]
+
+
+def names_of(aliases: Sequence[Bus]) -> list[str]:
+    """The outermost view of the whole bus names it."""
+    ranked = sorted(aliases, key=lambda bus: (-len(bus.controls), len(bus.scopes[0])))
+    return list(dict.fromkeys(name for bus in ranked for name in bus.names))
+
+
+def _discover(hierarchy: Hierarchy, pack: BusPack, is_asked: bool) -> Iterator[Bus]:
+    sign = re.compile("" if is_asked else pack.attributes.get("look_for", ""), re.IGNORECASE | re.MULTILINE)
+    holders = {scope for scope, members in hierarchy.members.items() if sign.search("\n".join(members))}
+    # The other half of a bus may be in a struct beside this one.
+    parents = {scope[:-1] for scope in holders if scope}
+    scopes = [scope for scope in hierarchy.scopes if scope in holders or {scope, scope[:-1]} & parents]
+    halves = {}
+    for family, members in families(hierarchy, pack, scopes).items():
+        buses = list(_buses(pack, family, members, sign, is_asked))
+        yield from buses
+        if not buses:
+            halves[family] = members
+    for family, members in joined_structs(halves).items():
+        yield from _buses(pack, family, members, sign, is_asked)
+
+
+def _buses(
+    pack: BusPack, family: Family, members: Sequence[Member], sign: re.Pattern[str], is_asked: bool
+) -> Iterator[Bus]:
+    if not any(sign.search(member.signal.name) for member in members) or _is_foreign(pack, members):
+        return
+    spellings = {role.name: [word.replace("_", "") for word in role.words] for role in pack.roles}
+    options = {
+        role: [m for word in own for m in members if m.word == word] for role, own in spellings.items()
+    }
+    wanted = needs(pack, is_asked)
+    anchors = next((options[roles[0]] for roles in wanted if all(options[role] for role in roles)), [])
+    directions = list(dict.fromkeys(anchor.direction for anchor in anchors))
+    is_two_way = {"in", "out"} <= set(directions)
+    if is_two_way and pack.attributes["bus"] in _NAMED_BY_FLOW and not all(a.is_port for a in anchors):
+        return  # only the values can pair these, which is done channel by channel
+    views = [_choose(pack, options, direction, is_alone=len(directions) == 1) for direction in directions]
+    distinct = []
+    for chosen in views:
+        distinct += [(chosen, roles[0]) for roles in wanted if chosen.keys() >= set(roles)][:1]
+    for chosen, anchor in distinct:
+        yield from _lanes(pack, family, _names(family, chosen[anchor], len(distinct) == 1), chosen, anchor)
+
+
+def _names(family: Family, anchor: Member, is_alone: bool) -> list[str]:
+    """Its prefix, or its first signal where that would not tell it from another. `i_wb` is `wb` too."""
+    prefixes = [(anchor.lead + family.stem).rstrip("_"), family.stem if is_alone else ""]
+    if family.suffix or not prefixes[0] or not (is_alone or anchor.lead or anchor.direction is None):
+        return [".".join((*anchor.signal.scope, anchor.signal.name))]
+    return [
+        ".".join((*family.scope, prefix + family.element)) for prefix in dict.fromkeys(prefixes) if prefix
+    ]
+
+
+def _is_foreign(pack: BusPack, members: Sequence[Member]) -> bool:
+    return any(member.word in pack.attributes.get("unless", "").split() for member in members)
+
+
+def _choose(
+    pack: BusPack, options: Mapping[str, Sequence[Member]], direction: str | None, is_alone: bool
+) -> dict[str, Member]:
+    """A member for each role, given the direction of the sending side's signals."""
+    chosen = {}
+    for role, members in options.items():
+        side = pack.ports[role].marks.get("from")
+        expected = direction if direction in _OPPOSITE else None
+        if direction in _OPPOSITE and side not in _SENDING:
+            expected = _OPPOSITE[direction] if side else "in"
+        fitting = [member for member in members if member.direction in (expected, side)]
+        if is_alone and not fitting:
+            fitting = [member for member in members if member.direction is None or len(members) == 1]
+        if fitting:
+            chosen[role] = fitting[0]
+    # A name that fits two roles, such as Wishbone's `dat`, must tell which by its direction.
+    uses = [member.signal for member in chosen.values()]
+    return {role: member for role, member in chosen.items() if uses.count(member.signal) == 1}
+
+
+def _lanes(
+    pack: BusPack, family: Family, names: list[str], chosen: Mapping[str, Member], anchor: str
+) -> Iterator[Bus]:
+    """Several buses may be packed into vectors. They may share some signals, as APB's completers do."""
+    first, size = chosen[anchor].signal, pack.ports[anchor].width
+    count = max(1, first.width // size) if isinstance(size, int) else 1
+    bits = {role: member.signal.width for role, member in chosen.items() if pack.width_of(role) == 1}
+    if count > MAX_LANES or any(
+        bits.get(role, 1) not in (1, count) for role in pack.attributes["needs"].split()
+    ):
+        return
+    shared_sides = {pack.ports[role].marks.get("from") for role, width in bits.items() if width == 1}
+    for lane in range(count):
+        roles = {}
+        for role, member in chosen.items():
+            probe = Probe.of(member.signal)
+            is_packed = (
+                bits[role] > 1 if role in bits else pack.ports[role].marks.get("from") not in shared_sides
+            )
+            if count > 1 and is_packed and member.signal.width % count == 0:
+                probe = lane_of(probe, lane, count)
+            if role not in bits or probe.expr.width == 1:
+                roles[role] = probe.inverted() if member.is_active_low else probe
+        number = lane_number(first, lane) if size == 1 else lane
+        own = [f"{name}[{number}]" if count > 1 else name for name in names]
+        yield Bus(pack, own, [family.scope], family.stem, roles)
+
+
+def _without_fragments(buses: Sequence[Bus]) -> list[Bus]:
+    """Beside a whole AXI port, some channels with a prefix of their own are a stage inside the design."""
+
+    def is_whole(bus: Bus) -> bool:
+        return any(
+            bus.roles.keys() >= {f"{c}{end}" for c in way for end in ("valid", "ready")} for way in _WAYS
+        )
+
+    taken = {bus.scopes[0] for bus in buses if bus.kind == "axi" and is_whole(bus)}
+    return [bus for bus in buses if bus.kind != "axi" or is_whole(bus) or bus.scopes[0] not in taken]

@@ -1,0 +1,1 @@
+"""Whole buses: their packs' assertions, and the rules that need a table of transactions."""

@@ -1,0 +1,111 @@
+"""AHB-Lite: each address phase is answered by the next HREADY, and a burst's beats follow one another."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from traceguard.checks.buses.run import Run
+from traceguard.checks.buses.tables import UNKNOWN, Table
+from traceguard.checks.buses.tracker import Knowledge, Ledger, Tracker, kinds_of
+from traceguard.checks.channel import Numbers
+from traceguard.waves.logic import Mask
+
+_IDLE, _BUSY, _NONSEQ, _SEQ = range(4)
+_BEATS = np.array([1, 0, 4, 4, 8, 8, 16, 16, 0])  # by HBURST; 0 is any number, and the last is for UNKNOWN
+_CONTROLS = ("hwrite", "hsize", "hburst", "hprot")
+
+
+class Ahb(Tracker):
+    def clear(self) -> None:
+        self._ledger = Ledger(self, "the end of a data phase", "", "")
+        self.ledgers = [self._ledger]
+        self._latest = Table()  # the latest address phase that was accepted, BUSY aside
+        self._waiting = UNKNOWN  # the HTRANS of the last cycle, if HREADY was low in it
+
+    def feed(self, run: Run) -> None:
+        ready = run.truth("hready" if self.connection.has("hready") else "hreadyout")
+        self._follow_data_phases(run, ready)
+        # Without the bus's own HREADY, a subordinate's port does not show when an address is accepted.
+        if self.connection.has("hready") or not self.connection.has("hsel"):
+            self._judge_bursts(run, ready)
+
+    def _follow_data_phases(self, run: Run, ready: Mask) -> None:
+        new = run.transfers("address")
+        new.update(
+            write=run.numbers("hwrite", new["row"]) == 1, address=run.numbers("haddr", new["row"], UNKNOWN)
+        )
+        self.open(run, kinds_of(new["write"]) if self.is_listing else (), new, "", "haddr")
+        self._ledger.add(new)
+        beats, requests = run.pulses(run.rows(ready)), self._ledger.requests
+        matches = self._ledger.serve(run, beats, judged=np.zeros(beats.size, bool))
+        places, rows = matches.owners[matches.ends], beats["row"][matches.ends]
+        self.complete_both(run, requests, places, rows)
+        if self.is_listing:
+            serials = requests["serial"][places]
+            self.list_access(run, serials, requests["write"][places], rows, ("hwdata", "", "hrdata"))
+            self.list_responses(serials, run.numbers("hresp", rows), ("OKAY", "ERROR", "RETRY", "SPLIT"))
+        self._ledger.retire(run)
+
+    def _judge_bursts(self, run: Run, ready: Mask) -> None:
+        """An address phase is judged when it is first presented, against the one accepted before it."""
+        every = np.arange(run.span.start, run.span.stop)
+        kinds = np.where(run.truth("hsel"), run.numbers("htrans", every, UNKNOWN), _IDLE)
+        waiting = np.append(self._waiting, np.where(ready, UNKNOWN, kinds))
+        self._waiting = int(waiting[-1])
+        rows = run.rows((kinds != waiting[:-1]) & (kinds != UNKNOWN))
+        now = self._phases(run, rows, kinds)
+        accepted = self._accepted(run, run.rows(ready & (kinds != _BUSY)), kinds)
+        places = np.searchsorted(accepted["cycle"], now["cycle"]) - 1
+        before = accepted.at(places)
+        is_seen, goes_on = before["kind"] != UNKNOWN, (now["kind"] == _SEQ) | (now["kind"] == _BUSY)
+        wanted = _BEATS[before["hburst"]]
+        in_burst = (before["kind"] >= _NONSEQ) & (wanted != 1)
+        run.judge("burst_started", is_seen & goes_on, ~in_burst, now["cycle"])
+        differs = np.logical_or.reduce([now[role] != before[role] for role in _CONTROLS])
+        run.judge("burst_control", in_burst & goes_on, differs, now["cycle"])
+        is_counted = in_burst & (wanted > 1) & (before["count"] > 0)
+        run.judge("burst_too_long", is_counted & goes_on, before["count"] >= wanted, now["cycle"])
+        failed = (before["error"] > 0) | (now["error"] > 0) | ~ready[rows - run.start]
+        run.judge("burst_too_short", is_counted & ~goes_on & ~failed, before["count"] < wanted, now["cycle"])
+        _judge_addresses(run, now, before, in_burst & (now["kind"] == _SEQ))
+
+    def _phases(self, run: Run, rows: Numbers, kinds: Numbers) -> Table:
+        phases = Table({role: run.numbers(role, rows, UNKNOWN) for role in ("haddr", *_CONTROLS)})
+        phases["hburst"] = np.minimum(phases["hburst"], 7)
+        return phases.with_columns(
+            cycle=run.cycles(rows), kind=kinds[rows - run.start], error=run.numbers("hresp", rows)
+        )
+
+    def _accepted(self, run: Run, rows: Numbers, kinds: Numbers) -> Table:
+        """These phases after the latest earlier one. `count` is the beats so far, or 0 if that is unknown."""
+        new = self._phases(run, rows, kinds).with_columns(count=np.zeros(len(rows), np.int64))
+        if not self._latest.size:
+            self._latest = Table({name: np.array([UNKNOWN]) for name in new}).with_columns(
+                count=np.zeros(1, np.int64)
+            )
+            self._latest["kind"][0] = _IDLE if self.knowledge is Knowledge.SURE else UNKNOWN
+        accepted = self._latest.plus(new)
+        places = np.arange(accepted.size)
+        starts = np.maximum.accumulate(np.where(accepted["kind"] == _SEQ, 0, places))
+        at_start = np.where(starts == 0, accepted["count"][0], accepted["kind"][starts] == _NONSEQ)
+        accepted["count"] = np.where(at_start > 0, at_start + places - starts, 0)
+        self._latest = accepted.where(places == places[-1])
+        return accepted
+
+
+def _judge_addresses(run: Run, now: Table, before: Table, follows: Mask) -> None:
+    columns = (now["haddr"], before["haddr"], before["hsize"], before["hburst"])
+    tried = follows & np.logical_and.reduce([column != UNKNOWN for column in columns])
+    size, burst = 1 << before["hsize"], before["hburst"]
+    moving = np.where(burst % 2 == 0, size * _BEATS[burst] - 1, -1)
+    expected = before["haddr"] & ~moving | before["haddr"] + size & moving
+    if address := run.connection.signals.get("haddr"):
+        expected &= (1 << address.width) - 1 if address.width < 64 else -1
+    run.judge(
+        "burst_address",
+        tried,
+        now["haddr"] != expected,
+        now["cycle"],
+        lambda case: f"it is {now['haddr'][case]:#x}, and should be {expected[case]:#x}",
+    )
+    run.judge("burst_boundary", tried, expected >> 10 != before["haddr"] >> 10, now["cycle"])

@@ -1,0 +1,60 @@
+"""AXI: its reads, its writes, and the exclusive accesses that pair one with the other."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from traceguard.checks.buses.axi_bursts import bursts
+from traceguard.checks.buses.axi_reads import Reads
+from traceguard.checks.buses.axi_writes import Writes
+from traceguard.checks.buses.run import Run
+from traceguard.checks.buses.tables import Latest, Table
+from traceguard.checks.buses.tracker import Tracker
+from traceguard.checks.traffic import Wait
+
+_EXCLUSIVE = 1
+
+
+class Axi(Tracker):
+    def clear(self) -> None:
+        channels = self.connection.channels.keys()
+        self._reads = Reads(self) if channels >= {"ar", "r"} else None
+        self._writes = Writes(self) if "aw" in channels and channels & {"w", "b"} else None
+        self.ledgers = [way.ledger for way in (self._reads, self._writes) if way]
+        self._exclusive_reads = Latest()
+
+    def feed(self, run: Run) -> None:
+        if self._reads:
+            self._reads.feed(run)
+        if self._writes:
+            self._writes.feed(run)
+        if self._reads and self._writes and self.connection.has("arlock", "awlock"):
+            self._judge_exclusives(run)
+
+    def waits(self, interface: str, last_cycle: int) -> Iterator[Wait]:
+        if self._reads:
+            yield from self._reads.ledger.waits(interface, last_cycle)
+        if self._writes:
+            yield from self._writes.waits(interface, last_cycle)
+
+    def _judge_exclusives(self, run: Run) -> None:
+        locked = {way: run.channels[way].taken[run.span] & run.truth(f"{way}lock") for way in ("ar", "aw")}
+        if not any(mask.any() for mask in locked.values()):
+            return
+        accesses = Table()
+        for channel in ("aw", "ar"):
+            rows = run.rows(locked[channel])
+            own = bursts(run, channel, rows).with_columns(
+                row=rows, is_read=np.full(len(rows), channel == "ar")
+            )
+            accesses = accesses.plus(own.where(own["lock"] == _EXCLUSIVE))
+        accesses = accesses.sorted_by("row")
+        is_paired, read = self._exclusive_reads.before(accesses, accesses["is_read"])
+        writes, cycles = ~accesses["is_read"], run.cycles(accesses["row"])
+        differs = np.logical_or.reduce(
+            [accesses[name] != read[name] for name in ("address", "size", "beats")]
+        )
+        run.judge("exclusive_pair", self.judged(writes), ~is_paired, cycles)
+        run.judge("exclusive_match", writes & is_paired, differs, cycles)

@@ -1,0 +1,57 @@
+"""AXI's reads: data is matched with the oldest address that has its ID."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from traceguard.checks.buses.axi_bursts import EXOKAY, Way, bursts, is_framed, judge_last
+from traceguard.checks.buses.axi_lanes import active_lanes
+from traceguard.checks.buses.run import Run
+from traceguard.checks.buses.tables import UNKNOWN, Matches, Table
+from traceguard.checks.buses.tracker import Ledger, Tracker
+from traceguard.checks.buses.unknowns import is_spoilt
+
+_RETURNS_DATA = 0b100000  # in AWATOP
+
+
+class Reads(Way):
+    def __init__(self, tracker: Tracker) -> None:
+        super().__init__(
+            tracker, Ledger(tracker, "read data", "read_needs_address", "read_wait"), "arid", "rid"
+        )
+
+    def feed(self, run: Run) -> None:
+        self.ledger.add(self._requests(run))
+        beats = self.responses(run, "r", "rlast")
+        if not self.tracker.connection.has("rlast"):  # a burst of unknown length would then never end
+            np.maximum(self.ledger.requests["beats"], 1, out=self.ledger.requests["beats"])
+        judged = None if is_framed(run.connection, "ar", "r") else np.zeros(beats.size, bool)
+        matches = self.ledger.serve(run, beats, self.order_doubt is not None, judged)
+        judge_last(run, "read_length", self.ledger.requests, beats, matches, self)
+        self.judge_exokay(run, "read_exokay", "rresp", beats, matches)
+        self._judge_data(run, beats, matches)
+        self.finish(run, "read", "rresp", beats, matches)
+        self.ledger.retire(run)
+
+    def _requests(self, run: Run) -> Table:
+        requests = run.transfers("ar")
+        requests.update(bursts(run, "ar", requests["row"]))
+        self.tracker.open(run, "read", requests, "arid", "araddr")
+        if "aw" in run.channels and self.tracker.connection.has("awatop") and run.truth("awatop").any():
+            atomics = run.transfers("aw")
+            atomics = atomics.where(run.numbers("awatop", atomics["row"]) & _RETURNS_DATA != 0)
+            atomics.update(bursts(run, "aw", atomics["row"]), beats=np.zeros(atomics.size, np.int64))
+            self.tracker.open(run, "read", atomics, "awid", "awaddr")
+            return requests.plus(atomics).sorted_by("row")
+        return requests
+
+    def _judge_data(self, run: Run, beats: Table, matches: Matches) -> None:
+        data, lanes, requests = run.column("rdata"), self.tracker.connection.lanes, self.ledger.requests
+        if data is None or data.unknown is None or data.width != 8 * lanes or not requests.size:
+            return
+        tried = beats["fresh"] & (matches.owners >= 0) & (run.numbers("rresp", beats["row"]) <= EXOKAY)
+        is_known = (requests["size"] != UNKNOWN) & (requests["address"] != UNKNOWN)
+        tried &= is_known[matches.owners]
+        owners, rows = matches.owners[tried], beats["row"][tried]
+        spoilt = is_spoilt(data[rows], active_lanes(requests, owners, matches.numbers[tried], lanes))
+        run.judge("r.payload_known", spoilt, spoilt, run.cycles(rows), signal="rdata")

@@ -1,0 +1,204 @@
+"""Check every bus that was recognised."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from functools import partial
+
+from traceguard.binding.buses import Bus, alike, names_of
+from traceguard.binding.domain import Domain, Subject, Timing
+from traceguard.binding.view import View
+from traceguard.binding.wires import Wires
+from traceguard.checks.buses.connection import Connection
+from traceguard.checks.buses.monitor import BusMonitor
+from traceguard.checks.checker import Checker, next_edge_warning
+from traceguard.checks.claims import Claim
+from traceguard.checks.options import Options
+from traceguard.checks.results import Check, Interface, TraceResult, Violation
+from traceguard.errors import TraceguardError, listed
+from traceguard.sva import expr as ex
+from traceguard.sva.tree import Assertion
+from traceguard.waves.sampling import EVERY_SAMPLE
+from traceguard.waves.signals import Signal
+
+_SOURCES = {"axi": "IHI 0022E", "stream": "IHI 0051A", "ahb": "IHI 0033B", "wishbone": "Wishbone B3 rule"}
+
+
+class Buses(Checker):
+    def __init__(
+        self,
+        buses: Sequence[Bus],
+        timing: Timing,
+        options: Options,
+        sampled_after: Sequence[Signal],
+        lists: bool,
+    ) -> None:
+        self._options = options
+        self._lists = lists
+        is_capture = timing.clock == EVERY_SAMPLE
+        connections = [Connection(bus, options.params, is_capture) for bus in buses]
+        self.connections = {each.bus: each for each in connections if each.channels}
+        self._domains = {
+            bus: self._domain(connection, timing)
+            for bus, connection in self.connections.items()
+            if bus.is_selected
+        }
+        self._controls = [probe.expr for bus in self._domains for probe in bus.controls.values()]
+        self._after = [ex.of_signal(signal) for signal in sampled_after]
+        self._wires = Wires(self._controls + self._after if len(self._domains) > 1 or self._after else ())
+        self.signals = [
+            s for bus in self._domains for probe in bus.roles.values() for s in probe.expr.signals
+        ]
+        self.signals += [signal for domain in self._domains.values() for signal in domain.signals]
+        self.clocks = [clock for domain in self._domains.values() for clock in domain.clocks]
+
+    @property
+    def claims(self) -> Iterator[Claim]:
+        """The channels of every bus, selected or not. A stream without a ready takes no wire from a pair."""
+        for bus, connection in self.connections.items():
+            if len(bus.controls) > 1:
+                wires = frozenset(probe.wiring for probe in bus.roles.values())
+                controls = [probe.expr for probe in bus.controls.values()]
+                for name, wired in connection.channels.items():
+                    prefix = f"{name}." if bus.kind in ("axi", "tilelink") else ""
+                    holds = bus.kind in ("axi", "stream")
+                    yield Claim(
+                        bus.names,
+                        prefix,
+                        wired.valid,
+                        wired.taken,
+                        controls,
+                        wires,
+                        holds,
+                        bus.scopes,
+                        bus.is_selected,
+                    )
+
+    def _domain(self, connection: Connection, timing: Timing) -> Domain[BusMonitor]:
+        channels = list(connection.channels.values())
+        sent = [wired.valid for wired in channels] + [field.expr for field in channels[0].fields[:2]]
+        others = [probe.expr for probe in connection.bus.controls.values() if probe.expr != sent[0]]
+        subject = Subject(connection.bus.scopes, connection.bus.stem, sent, others)
+        return Domain(subject, timing, partial(self._monitor, connection))
+
+    def _monitor(self, connection: Connection) -> BusMonitor:
+        monitor = BusMonitor(connection, self._options.context)
+        if self._lists:
+            monitor.keep_transactions()
+        return monitor
+
+    def feed(self, view: View) -> None:
+        self._wires.feed(view)
+        view = self._wires.sampling_after(view, self._after, self._controls)
+        for domain in self._domains.values():
+            domain.feed(view)
+
+    def finish(self, result: TraceResult, next_edge: View | None) -> None:
+        groups = (
+            alike(list(self._domains), self._likeness) if len(self._domains) > 1 else [list(self._domains)]
+        )
+        joined_midway = []
+        for group in filter(None, groups):
+            names, domain = names_of(group), self._domains[group[0]]
+            if domain.obstacle:
+                message = f"{names[0]} was not checked: {domain.obstacle}"
+                if any(bus.is_named for bus in group):
+                    raise TraceguardError(message)
+                result.warnings.append(message)
+            monitor = domain.monitor
+            checks = self._checks(names[0], group)
+            result.interfaces.append(self._interface(names, group[0]))
+            result.checks += checks
+            result.waits += monitor.waits(names[0])
+            joined_midway += [names[0]] if monitor.was_midway and monitor.transfers else []
+            if next_edge and domain.clock in next_edge.edges:
+                passing = {c.rule for c in checks if c.status in ("pass", "vacuous") and not c.doubt}
+                late = [
+                    v for v in monitor.next_edge_violations(domain.samples(next_edge)) if v.rule in passing
+                ]
+                result.warnings += map(next_edge_warning, late[:1])
+        if joined_midway:
+            result.notes.append(
+                f"The trace joins {listed(joined_midway)} in mid-traffic. Until a reset, a response "
+                "or a burst's length may be due to an earlier request, and is no fault."
+            )
+
+    def _likeness(self, bus: Bus) -> dict[str, Hashable]:
+        """Wires that stand still look alike without being one."""
+        if any(self._wires.toggled(probe.expr) for probe in bus.controls.values()):
+            return {role: self._wires.likeness(probe.expr) for role, probe in bus.controls.items()}
+        return {role: probe.wiring for role, probe in bus.controls.items()}
+
+    def _interface(self, names: Sequence[str], bus: Bus) -> Interface:
+        domain = self._domains[bus]
+        monitor = domain.monitor
+        return Interface(
+            name=names[0],
+            aliases=list(names[1:]),
+            protocol=bus.pack.name,
+            clock=domain.clock.name if domain.clock else None,
+            reset=domain.reset.text if domain.reset else None,
+            signals={role: probe.path for role, probe in bus.roles.items()},
+            transfers=monitor.transfers,
+            stalls=monitor.stalls,
+            stalled_since=monitor.stalled_since,
+            traffic=monitor.traffic,
+        )
+
+    def _checks(self, name: str, group: Sequence[Bus]) -> list[Check]:
+        """An alias may add payload to hold. It may also lack what the other rules need to be right."""
+        by_rule: dict[str, list[Check]] = {}
+        for bus in group:
+            monitor = self._domains[bus].monitor
+            for check in monitor.checks():
+                if bus is group[0] or check.kind == "hold":
+                    check.interface = name
+                    self._qualify(check, monitor.assertions[check.rule], bus)
+                    by_rule.setdefault(check.rule, []).append(check)
+        checks = [min(checks, key=lambda check: check.urgency) for checks in by_rule.values()]
+        # Tracked rules are declared for a whole pack, so some have no signals here.
+        return [check for check in checks if check.triggered or self._applies(check, group[0])]
+
+    def _applies(self, check: Check, bus: Bus) -> bool:
+        assertion = self._domains[bus].monitor.assertions.get(check.rule)
+        if assertion is None or "tracked" not in assertion.attributes:
+            return True
+        marks = assertion.attributes
+        return "shows" in marks and marks.get("needs", marks["shows"].split()[0]) in bus.roles
+
+    def _qualify(self, check: Check, assertion: Assertion, bus: Bus) -> None:
+        side, dut = assertion.attributes.get("blame"), self._options.dut
+        sides = {port.marks.get("from") for port in bus.pack.ports.values()}
+        check.is_assumption |= bool(dut and dut in sides and side != dut)
+        if check.kind == "reset":
+            check.kind = "known"  # like those, it is tried on a bus on which nothing happens
+            if not (bus.is_named or self._options.reset):
+                check.doubt = "that side may have another reset; --reset or --interface makes this an error"
+        if bus.kind == "axi" and "shows" in assertion.attributes and not _is_surely_a_port(bus):
+            check.doubt = check.doubt or "these handshakes have no address, and may not be a whole port"
+        if len(bus.controls) == 1 and not bus.is_named and not self._domains[bus].monitor.transfers:
+            check.doubt = check.doubt or "it has no ready and never transfers, so it may not be in use"
+        if violation := check.first_violation:
+            violation.interface, violation.is_environments_fault = check.interface, check.is_assumption
+            _cite(violation, assertion, bus)
+
+
+def _is_surely_a_port(bus: Bus) -> bool:
+    return (
+        bus.is_named or bus.pack.name != "axi_lite" or not bus.roles.keys().isdisjoint(("awaddr", "araddr"))
+    )
+
+
+def _cite(violation: Violation, assertion: Assertion, bus: Bus) -> None:
+    """Add the rule's customary name and the section of its specification."""
+    marks, roles = assertion.attributes, {probe.label: role for role, probe in bus.roles.items()}
+    readings = violation.readings = [reading for reading in violation.readings if reading.label in roles]
+    if marks.get("kind") == "hold":
+        culprits = [r.label for r in readings if r.old is not None]
+    else:
+        culprits = [r.label for r in readings if r.new == "1"]
+    signal = violation.details.pop("signal", None) or next((roles[label] for label in culprits), "payload")
+    customary = marks.get("customary", "").replace("{signal}", signal.upper()) or None
+    section = f"{_SOURCES.get(bus.kind, '')} {marks['section']}".strip() if "section" in marks else None
+    violation.details |= {"customary": customary, "section": section}
+    violation.facts += [(label, text) for label, text in (("known as", customary), ("see", section)) if text]

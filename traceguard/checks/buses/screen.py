@@ -1,0 +1,50 @@
+"""Pass one-cycle rules about a request by looking only at the cycles in which it is offered.
+
+AXI has dozens of them, with arithmetic, and most are about kinds of request that a block does not have.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from traceguard.sva import expr as ex
+from traceguard.sva.evaluator import Evaluator
+from traceguard.sva.expr import Expr
+from traceguard.sva.tree import Assertion
+from traceguard.waves.logic import Logic, Mask
+from traceguard.waves.signals import Signal
+
+
+def about_offers(assertion: Assertion, ports: Mapping[str, Expr], valid: Expr) -> tuple[Expr, Expr] | None:
+    """The two sides of `condition |-> claim`, if that is the rule and the condition needs a valid."""
+    body = assertion.body
+    if body.op != "implication" or any(side.op != "boolean" or side.term.looks_back for side in body.args):
+        return None
+    condition, claim = (side.term.bind(ports) for side in body.args)
+    return (condition, claim) if _needs(condition, valid) else None
+
+
+def _needs(condition: Expr, valid: Expr) -> bool:
+    is_conjunction = condition.op == "and" and condition.width == 1
+    return condition == valid or (is_conjunction and any(_needs(part, valid) for part in condition.args))
+
+
+class Screen:
+    """The offers of one channel in one block."""
+
+    def __init__(self, evaluate: Evaluator, offered: Mask) -> None:
+        rows = np.flatnonzero(offered)
+
+        def column(signal: Signal) -> Logic:
+            return evaluate(ex.of_signal(signal)).map(lambda plane: plane.take(rows, axis=0)).compact()
+
+        self._evaluate = Evaluator().advance(len(rows), column)
+
+    def passes(self, condition: Expr, claim: Expr) -> int | None:
+        """How many attempts pass, or None if any fails."""
+        tried = self._evaluate.truth(condition)
+        if tried.any() and (tried & ~self._evaluate.truth(claim)).any():
+            return None
+        return int(np.count_nonzero(tried))

@@ -1,0 +1,97 @@
+"""TileLink-UL: each source has one request open, and responses come in any order."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from traceguard.checks.buses.run import Run
+from traceguard.checks.buses.tables import NEVER, UNKNOWN, Latest, Matches, Table
+from traceguard.checks.buses.tracker import Knowledge, Ledger, Tracker, accepted_at, kinds_of
+from traceguard.checks.traffic import Wait
+
+_PUT_PARTIAL, _GET = 1, 4
+_ACCESS_ACK, _ACCESS_ACK_DATA = 0, 1
+
+
+class TileLink(Tracker):
+    def clear(self) -> None:
+        self._ledger = Ledger(self, "a response", "response_needs_request", "response_wait")
+        self.ledgers = [self._ledger]
+        self._is_heavier = False  # a request of TL-UH or TL-C was seen, whose messages are not followed
+
+    def feed(self, run: Run) -> None:
+        if self._is_heavier or not {"a", "d"} <= run.channels.keys():
+            return
+        new = self._requests(run)
+        is_heavy = (new["opcode"] > _PUT_PARTIAL) & (new["opcode"] != _GET)
+        if self.connection.lanes:
+            is_heavy |= 1 << new["size"] > self.connection.lanes
+        stop = int(new["shown"][is_heavy].min(initial=NEVER))
+        self._is_heavier = stop != NEVER
+        new = new.where(new["cycle"] < stop)
+        self.open(run, kinds_of(new["write"]) if self.is_listing else (), new, "a_source", "a_address")
+        if self.is_listing:
+            puts = new.where(new["write"])
+            self.list_access(run, puts["serial"], puts["write"], puts["row"], ("a_data", "a_mask", ""))
+        self._ledger.add(new, delay=0)
+        self._respond(run, new.size, stop)
+
+    def waits(self, interface: str, last_cycle: int) -> Iterator[Wait]:
+        if not self._is_heavier:
+            yield from super().waits(interface, last_cycle)
+
+    def _requests(self, run: Run) -> Table:
+        new = run.transfers("a")
+        for column in ("opcode", "size", "address"):
+            new[column] = run.numbers(f"a_{column}", new["row"], UNKNOWN)
+        key = run.numbers("a_source", new["row"]) * self.connection.has("d_source")
+        return new.with_columns(key=key, write=new["opcode"] != _GET)
+
+    def _respond(self, run: Run, new_count: int, stop: int) -> None:
+        has_sources, requests = self.connection.has("a_source", "d_source"), self._ledger.requests
+        beats = run.beats("d", "d_source" if has_sources else None, None)
+        # D may be offered in the cycle in which A is, and both may then wait, or be taken back.
+        is_early = run.channels["a"].stalled.take(beats["row"]) & ~beats["taken"]
+        is_early &= run.numbers("a_source", beats["row"]) * has_sources == beats["key"]
+        beats = beats.where((beats["cycle"] < stop) & ~is_early)
+        beats["fresh"] |= beats["taken"]  # an offer may change, so the one that is taken is judged too
+        matches = self._ledger.serve(run, beats)
+        if has_sources or not self.connection.is_capture:
+            self._judge_responses(run, beats, matches)
+        if has_sources:
+            self._judge_sources(run, new_count, beats, matches)
+        np.minimum(requests["closes"], stop, out=requests["closes"])
+        self._ledger.judge_waits(run, beats, matches)
+        places, rows = matches.owners[matches.ends], beats["row"][matches.ends]
+        self.complete_both(run, requests, places, rows)
+        if self.is_listing:
+            serials, reads = requests["serial"][places], ~requests["write"][places]
+            self.list_data(serials[reads], run.texts("d_data", rows[reads]).tolist())
+            self.list_responses(serials, run.numbers("d_denied", rows), ("OKAY", "DENIED"))
+        self._ledger.retire(run)
+
+    def _judge_responses(self, run: Run, beats: Table, matches: Matches) -> None:
+        requests, owners = self._ledger.requests, matches.owners
+        if not requests.size:
+            return
+        opcodes = np.where(requests["write"], _ACCESS_ACK, _ACCESS_ACK_DATA)
+        for field, expected in (("opcode", opcodes), ("size", requests["size"])):
+            given = run.numbers(f"d_{field}", beats["row"], UNKNOWN)
+            tried = (owners >= 0) & (given != UNKNOWN) & (requests[field][owners] != UNKNOWN)
+            is_sure = self.knowledge is Knowledge.SURE or self.connection.has("a_source", "d_source")
+            broken, start = given != expected[owners], accepted_at(requests, owners)
+            run.judge(f"response_{field}", tried & is_sure, broken, beats["cycle"], start=start)
+
+    def _judge_sources(self, run: Run, new_count: int, beats: Table, matches: Matches) -> None:
+        """A source may be used again in the cycle in which its response is taken."""
+        requests = self._ledger.requests
+        answered = np.full(requests.size, NEVER)
+        answered[matches.owners[matches.ends]] = beats["cycle"][matches.ends]
+        uses = Table(key=requests["key"], answered=answered)
+        is_reused, earlier = Latest().before(uses, np.ones(requests.size, bool))
+        is_new = np.arange(requests.size) >= requests.size - new_count
+        run.judge(
+            "source_free", is_new, is_reused & (earlier["answered"] > requests["cycle"]), requests["cycle"]
+        )

@@ -1,0 +1,59 @@
+"""Find rules by name, and the built-in packs that a trace's names call for."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from traceguard.errors import TraceguardError, did_you_mean, listed
+from traceguard.sva.frontend.design import read_rules
+from traceguard.sva.frontend.packs import RULES_FOLDER, Pack, built_in, built_in_names, is_pack_file
+
+
+def find_rules(name: str | os.PathLike[str]) -> Pack | Path:
+    """A built-in pack, a user's pack, or a file of plain assertions."""
+    path, pack_name = Path(name), os.fspath(name).lower().replace("-", "_")
+    if pack_name in built_in_names():
+        return built_in_pack(pack_name)
+    if not path.exists():
+        advice = did_you_mean(
+            path.stem, built_in_names(), f"The packs are {listed(built_in_names(), most=20)}."
+        )
+        raise TraceguardError(f"{os.fspath(name)!r} is neither a built-in pack nor a file.{advice}")
+    if _attribute(path, "bus"):
+        return _bus_pack(path)
+    return Pack(path) if is_pack_file(path) else path
+
+
+@cache
+def built_in_pack(name: str) -> Pack:
+    path = RULES_FOLDER / f"{name}.sv"
+    return _bus_pack(path) if _attribute(path, "bus") else built_in(name)
+
+
+def likely_packs(signal_names: Iterable[str]) -> list[Pack]:
+    """A pack with a `look_for` pattern is only elaborated if some name fits it."""
+    names = "\n".join(set(signal_names)).lower()
+    return [
+        built_in_pack(pack)
+        for pack in built_in_names()
+        if re.search(_attribute(RULES_FOLDER / f"{pack}.sv", "look_for") or "", names, re.MULTILINE)
+    ]
+
+
+def is_bus(pack: Pack) -> bool:
+    return "bus" in pack.attributes
+
+
+def _attribute(path: Path, name: str) -> str | None:
+    found = re.search(rf'\(\*(?:[^"*]|"[^"]*")*?\b{name}\s*=\s*"([^"]*)"', read_rules(path))
+    return found[1] if found else None
+
+
+def _bus_pack(path: Path) -> Pack:
+    from traceguard.sva.frontend.bus_packs import BusPack
+
+    return BusPack(path)

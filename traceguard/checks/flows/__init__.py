@@ -1,0 +1,1 @@
+"""End-to-end flows: what enters at one interface must leave at another."""

@@ -1,0 +1,74 @@
+"""Collect the words that pass one end of a flow."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from traceguard.binding.candidate import Probe
+from traceguard.binding.domain import IN_RESET
+from traceguard.checks.buses.tables import Table
+from traceguard.checks.channel import Channel
+from traceguard.sva.evaluator import Evaluator, Samples, changes_of
+from traceguard.sva.expr import Expr
+from traceguard.waves.logic import Logic
+
+
+class Batch(NamedTuple):
+    """The words of a block. Each has its `number`, `cycle` and `time`, and the time it was first `shown`."""
+
+    moments: Table
+    columns: dict[str, Logic]
+    resets: list[tuple[int, bool]]  # the times at which reset began or ended, and which
+
+
+class Collector:
+    def __init__(self, offer: Probe, accept: Expr, fields: Mapping[str, Expr], names: Sequence[str]) -> None:
+        self.channel = Channel(offer.expr, accept)
+        self.batches: list[Batch] = []
+        self.starts_in_reset: bool | None = None  # None before the segment's first edge
+        self._fields = {name: fields[name] for name in names}
+        self._was_in_reset = False
+
+    @property
+    def words(self) -> int:
+        return sum(batch.moments.size for batch in self.batches)
+
+    def end_segment(self) -> None:
+        self.channel.stalled_since = self.starts_in_reset = None
+
+    def feed(self, samples: Samples) -> None:
+        edges = samples.edges
+        if not len(edges):
+            return
+        evaluate = Evaluator().advance(len(edges), samples.of)
+        before = self.channel.transfers
+        self.channel.observe(samples, evaluate)
+        rows = np.flatnonzero(self.channel.taken)
+        moments = Table(
+            number=np.arange(before, before + len(rows)),
+            cycle=rows + edges.first_cycle,
+            time=edges.times(rows),
+            shown=self.channel.first_offered(rows, edges)[1],
+        )
+        columns = {
+            name: evaluate(expr).map(lambda plane: plane.take(rows, axis=0)).compact()
+            for name, expr in self._fields.items()
+        }
+        in_reset = evaluate.truth(IN_RESET)
+        if self.starts_in_reset is None:
+            self.starts_in_reset = bool(in_reset[0])
+        self.batches.append(Batch(moments, columns, self._resets(samples, in_reset)))
+        self.channel.release()
+
+    def _resets(self, samples: Samples, in_reset: np.ndarray) -> list[tuple[int, bool]]:
+        """A pulse between two edges counts as well, since it may have emptied the design."""
+        edges, reset = samples.edges, changes_of(IN_RESET, samples.changes)
+        touched = in_reset.copy()
+        rises = np.searchsorted(edges.steps, reset.steps[reset.values.is_true()[1:]], side="right")
+        touched[rises[rises < len(edges)]] = True
+        turns = np.flatnonzero(np.diff(touched, prepend=self._was_in_reset))
+        self._was_in_reset = bool(touched[-1])
+        return list(zip(edges.times(turns).tolist(), touched[turns].tolist(), strict=True))
