@@ -7,8 +7,8 @@ from benchmarks.harness import TRACEGUARD, compare, python, size_of, verilated
 
 def against_reading(title, dump, *options):
     commands = {
-        "reading the changes": python("read_signals.py", "changes", dump),
-        "reading and sampling": python("read_signals.py", "samples", dump),
+        "reading the changes": python("read_signals.py", "changes", dump, "clk"),
+        "reading and sampling": python("read_signals.py", "samples", dump, "clk"),
         "traceguard check": [TRACEGUARD, "check", dump, "--format", "json", *options],
     }
     timings = compare(f"{title}, {size_of(dump)}", commands, "reading the changes", repeats=3)

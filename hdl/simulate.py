@@ -12,6 +12,8 @@ SENDER = ["sender_tb.v", "counting_sender.v", "hold_monitor.v"]
 REQ_ACK = ["req_ack_tb.v", "req_ack_pair.v", "hold_monitor.v"]
 CROSSING = ["crossing_tb.v", "crossing.v"]
 CHI_LINE = ["chi_line_tb.v", "chi_line.v"]
+FIFO = ["fifo_tb.v", "stream_fifo.v"]
+LITE = ["lite_tb.v", "lite_registers.v"]
 
 # The sources and the testbench's parameters of each sample trace.
 DESIGNS: dict[str, tuple[list[str], dict[str, int]]] = {
@@ -26,6 +28,10 @@ DESIGNS: dict[str, tuple[list[str], dict[str, int]]] = {
     "chi_line_correct": (CHI_LINE, {}),
     "chi_line_missing_arc": (CHI_LINE, {"BUG": 1}),
     "chi_line_wrong_arc": (CHI_LINE, {"BUG": 2}),
+    "fifo_correct": (FIFO, {}),
+    "fifo_drops_word": (FIFO, {"BUG": 1}),
+    "axi_lite_correct": (LITE, {}),
+    "axi_lite_lost_response": (LITE, {"BUG": 1}),
 }
 
 

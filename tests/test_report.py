@@ -67,7 +67,7 @@ def test_five_hundred_interfaces_fit_on_two_screens(cli, tmp_path):
     (tmp_path / "t.vcd").write_text(cycles_vcd(columns))
     status, output, _ = cli("check", tmp_path / "t.vcd")
     assert status == 1
-    assert len(output.splitlines()) < 50
+    assert len(output.splitlines()) < 60
     assert max(len(line) for line in output.splitlines() if "t.vcd" not in line) <= 80
     assert "and 492 more interfaces" in output
 

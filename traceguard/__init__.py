@@ -6,24 +6,17 @@ from typing import TYPE_CHECKING, Any
 from traceguard.errors import TraceguardError
 
 if TYPE_CHECKING:
-    from traceguard.api import Report, check, find
+    from traceguard.api import Report, check, find, transfers
     from traceguard.formal.exploration import explore
     from traceguard.waves.trace import Trace, load
 
-__all__ = ["Report", "Trace", "TraceguardError", "check", "explore", "find", "load"]
+__all__ = ["Report", "Trace", "TraceguardError", "check", "explore", "find", "load", "transfers"]
 
 # Imported on first use, so that `traceguard --help` does not wait for NumPy.
-_HOMES = {
-    "Report": "api",
-    "check": "api",
-    "find": "api",
-    "Trace": "waves.trace",
-    "load": "waves.trace",
-    "explore": "formal.exploration",
-}
+_HOMES = {"Trace": "waves.trace", "load": "waves.trace", "explore": "formal.exploration"}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in __all__:
         raise AttributeError(f"module 'traceguard' has no attribute {name!r}")
-    return getattr(import_module(f"traceguard.{_HOMES[name]}"), name)
+    return getattr(import_module(f"traceguard.{_HOMES.get(name, 'api')}"), name)

@@ -1,3 +1,4 @@
 from traceguard.cli import main
 
-main()
+if __name__ == "__main__":  # a worker process may import this module
+    main()

@@ -5,39 +5,46 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from traceguard.checks.options import Options
 from traceguard.checks.results import TraceResult, Violation
-from traceguard.checks.run import check_source
 from traceguard.errors import TraceguardError, did_you_mean
+from traceguard.regression.batch import Checkable, check_all, source_of
+from traceguard.regression.merging import Summary, summarise
 from traceguard.report.json_report import as_json
-from traceguard.waves.formats import open_source
-from traceguard.waves.source import Progress, Source
-from traceguard.waves.trace import Trace
+from traceguard.waves.source import Progress
 
 if TYPE_CHECKING:
     import pandas as pd
+    from rich.console import Console
 
-Checkable: TypeAlias = "str | os.PathLike[str] | Trace | pd.DataFrame"
-
-_LISTS = ("rules", "fsm", "interfaces", "sample_after", "includes", "defines")
+_STATUSES = ("pass", "fail", "error")
+_LISTS = ("rules", "fsm", "flows", "interfaces", "sample_after", "includes", "defines")
 
 
 class Report:
     """The result for each trace. A trace that could not be checked has the status `error`."""
 
-    def __init__(self, traces: list[TraceResult]) -> None:
+    def __init__(self, traces: list[TraceResult], options: Options | None = None) -> None:
         self.traces = traces
+        self.options = options or Options()
+
+    @cached_property
+    def summary(self) -> Summary:
+        """Failures by cause, and what no trace exercised."""
+        return summarise(self.traces, self.options)
 
     @property
     def exit_status(self) -> int:
-        """0 for a pass, 1 for a violation, 2 if anything could not be checked."""
-        return max(("pass", "fail", "error").index(trace.status) for trace in self.traces)
+        """0 for a pass, 1 for a violation or missing coverage, 2 if anything could not be checked."""
+        lacks_coverage = self.options.require_coverage and bool(self.summary.unexercised)
+        return max(int(lacks_coverage), *(_STATUSES.index(trace.status) for trace in self.traces))
 
     @property
     def status(self) -> str:
-        return ("pass", "fail", "error")[self.exit_status]
+        return _STATUSES[self.exit_status]
 
     @property
     def ok(self) -> bool:
@@ -51,21 +58,42 @@ class Report:
         """That of the first trace that has one."""
         return next(filter(None, (trace.first_violation for trace in self.traces)), None)
 
+    def assert_ok(self) -> None:
+        """Fail a pytest or cocotb test with the readable report, unless this is a pass."""
+        __tracebackhide__ = True
+        if not self.ok:
+            raise AssertionError(f"traceguard: {self.status}\n\n{self}")
+
     def to_dict(self) -> dict[str, Any]:
         """What `--format json` prints."""
-        return as_json(self.traces)
+        return as_json(self.traces, self.summary, self.status)
+
+    def to_junit(self) -> str:
+        from traceguard.report.junit import as_junit
+
+        return as_junit(self.traces, self.summary.unexercised if self.options.require_coverage else ())
+
+    def show(self, console: Console, verbose: bool = False) -> None:
+        """Print all but the errors."""
+        from traceguard.report.terminal import show
+
+        show(self.traces, self.summary, self.status, self.options.require_coverage, console, verbose)
+
+    @property
+    def errors(self) -> list[str]:
+        """Each names its trace, if there are several."""
+        return [
+            error if len(self.traces) == 1 or trace.file in error else f"{trace.file}: {error}"
+            for trace in self.traces
+            if (error := trace.error)
+        ]
 
     def __str__(self) -> str:
         from rich.console import Console
 
-        from traceguard.report.terminal import show
-
         text = io.StringIO()
-        for trace in self.traces:
-            if trace.error:
-                text.write(f"ERROR {trace.error}\n")
-            else:
-                show(trace, Console(file=text, width=100, color_system=None, force_jupyter=False))
+        text.writelines(f"ERROR {error}\n" for error in self.errors)
+        self.show(Console(file=text, width=100, color_system=None, force_jupyter=False))
         return text.getvalue()
 
     def __repr__(self) -> str:
@@ -75,24 +103,23 @@ class Report:
 def check(
     traces: Checkable | Sequence[Checkable],
     *,
+    config: str | os.PathLike[str] | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
     progress: Callable[[str], Progress] | None = None,
     **options: Any,
 ) -> Report:
-    """Check a file, a `Trace`, a frame with one row per cycle, or a list of them.
+    """Check a file, a folder, a glob, a `Trace`, a frame with one row per cycle, or a list of them.
 
-    The options are the fields of `Options`. `progress` is called with each trace's name, and returns a
-    function that takes the bytes read and the bytes in all.
+    The options are the fields of `Options`, and override those of the file `config`. Files are checked in
+    this process, in `jobs` others, or on the Dask cluster at `scheduler`. `progress` is called with a name
+    for the work, and returns a function that takes the bytes read and the bytes in all.
     """
-    for name in options.keys() - Options._fields:
-        raise TypeError(f"check() has no option {name!r}.{did_you_mean(name, Options._fields)}")
-    for name in _LISTS:
-        if isinstance(options.get(name), str | os.PathLike):
-            options[name] = [options[name]]
-    chosen = Options(**options)
-    given = list(traces) if isinstance(traces, list | tuple) else [traces]
+    chosen = _options("check", options, config)
+    given: list[Any] = list(traces) if isinstance(traces, list | tuple) else [traces]
     if not given:
         raise TraceguardError("There is no trace to check.")
-    return Report([_check_one(trace, chosen, progress) for trace in given])
+    return Report(check_all(given, chosen, jobs, scheduler, progress), chosen)
 
 
 def find(
@@ -101,24 +128,28 @@ def find(
     """The matches of an expression or a sequence, one row for each cycle in which one starts."""
     from traceguard.checks.search import search
 
-    return search(_source(trace), pattern, Options(clock=clock, scope=scope)).frame()
+    return search(source_of(trace), pattern, Options(clock=clock, scope=scope)).frame()
 
 
-def _check_one(trace: Any, options: Options, progress: Callable[[str], Progress] | None) -> TraceResult:
-    try:
-        source = _source(trace)
-    except TraceguardError as error:
-        return TraceResult(
-            os.fspath(trace) if isinstance(trace, str | os.PathLike) else "DataFrame", error=str(error)
+def transfers(trace: Checkable, **options: Any) -> pd.DataFrame:
+    """A row for each decoded transaction. `attrs["interfaces"]` has each interface's statistics."""
+    from traceguard.checks.decoding import decode
+    from traceguard.report.transfers import as_frame
+
+    return as_frame(decode(source_of(trace), _options("transfers", options)))
+
+
+def _options(function: str, options: dict[str, Any], config: str | os.PathLike[str] | None = None) -> Options:
+    for name in options.keys() - Options._fields:
+        raise TypeError(f"{function}() has no option {name!r}.{did_you_mean(name, Options._fields)}")
+    for name in _LISTS:
+        if isinstance(options.get(name), str | os.PathLike):
+            options[name] = [options[name]]
+    if config is not None:
+        from traceguard.regression.configuration import read_configuration
+
+        configured = read_configuration(config)
+        options = (
+            configured | options | {"params": {**configured.get("params", {}), **options.get("params", {})}}
         )
-    return check_source(source, options, progress and progress(source.name))
-
-
-def _source(trace: Checkable) -> Source:
-    if isinstance(trace, Trace):
-        return trace.source
-    if isinstance(trace, str | os.PathLike):
-        return open_source(trace)
-    from traceguard.waves.frames import frame_source
-
-    return frame_source(trace)
+    return Options(**options)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 from traceguard.binding.candidate import Probe
 from traceguard.checks.explanation import Explanation, message
@@ -25,7 +24,7 @@ class Rule:
         self.ports = ports
         self.disable = assertion.disable and assertion.disable.bind(ports)
         self.claim = BoundProperty(assertion.body, ports)
-        self.claim.attempts.explains = bool(assertion.terms) and not assertion.is_cover
+        self.has_terms = self.claim.attempts.explains = bool(assertion.terms) and not assertion.is_cover
         self.trigger = BoundProperty(ANY_CYCLE if assertion.is_cover else assertion.body.trigger, ports)
         parts = [part for expr in assertion.expressions() for part in expr.bind(ports).walk()]
         self.reads = {part.detail for part in parts if part.op == "signal"}
@@ -95,22 +94,26 @@ class AssertionMonitor:
     def checks(self) -> list[Check]:
         """The tallies, were the trace to end here."""
         return [
-            replace(
-                rule.check,
+            rule.check.copy(
                 pending=rule.check.pending + rule.claim.attempts.pending,
                 oldest_pending=(oldest := rule.claim.attempts.oldest_pending) and Moment(*oldest),
                 is_unfinished=rule.claim.attempts.owes,
             )
             if not rule.assertion.is_cover
-            else replace(rule.check, pending=0)
+            else rule.check.copy(pending=0)
             for rule in self.rules
         ]
+
+    def forget_violations(self) -> None:
+        for rule in self.rules:
+            rule.check.first_violation = None
+            rule.claim.attempts.explains = rule.has_terms
 
     def next_edge_violations(self, samples: Samples) -> list[Violation]:
         """What one more edge would find in rules that have passed. This spends the monitor."""
         self.rules = [rule for rule in self.rules if not rule.check.failures]
         for rule in self.rules:
-            rule.check = replace(rule.check)
+            rule.check = rule.check.copy()
         self._recorder.stop_growing()
         self.feed(samples)
         return [rule.check.first_violation for rule in self.rules if rule.check.first_violation]

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from traceguard.errors import TraceguardError, did_you_mean, listed
-from traceguard.sva.frontend.design import read_rules
+from traceguard.sva.frontend.design import NO_MACROS, Macros, read_rules
 from traceguard.sva.frontend.packs import RULES_FOLDER, Pack, built_in, built_in_names, is_pack_file
+from traceguard.waves.signals import Hierarchy
 
 
-def find_rules(name: str | os.PathLike[str]) -> Pack | Path:
+def find_rules(name: str | os.PathLike[str], macros: Macros = NO_MACROS) -> Pack | Path:
     """A built-in pack, a user's pack, or a file of plain assertions."""
     path, pack_name = Path(name), os.fspath(name).lower().replace("-", "_")
     if pack_name in built_in_names():
@@ -25,7 +25,7 @@ def find_rules(name: str | os.PathLike[str]) -> Pack | Path:
         raise TraceguardError(f"{os.fspath(name)!r} is neither a built-in pack nor a file.{advice}")
     if _attribute(path, "bus"):
         return _bus_pack(path)
-    return Pack(path) if is_pack_file(path) else path
+    return Pack(path, macros) if is_pack_file(path) else path
 
 
 @cache
@@ -34,9 +34,9 @@ def built_in_pack(name: str) -> Pack:
     return _bus_pack(path) if _attribute(path, "bus") else built_in(name)
 
 
-def likely_packs(signal_names: Iterable[str]) -> list[Pack]:
+def likely_packs(hierarchy: Hierarchy) -> list[Pack]:
     """A pack with a `look_for` pattern is only elaborated if some name fits it."""
-    names = "\n".join(set(signal_names)).lower()
+    names = "\n".join({signal.name for signal in hierarchy.signals}).lower()
     return [
         built_in_pack(pack)
         for pack in built_in_names()

@@ -25,6 +25,13 @@ class Checker(ABC):
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         """Add what was found. `next_edge` holds the final values, and an edge of each clock still running."""
 
+    def so_far(self, result: TraceResult) -> None:
+        """Add what has been found up to now. More blocks will follow."""
+        self.finish(result, None)
+
+    def forget_violations(self, before: int) -> None:  # noqa: B027 - some checkers find none
+        """From now on, a check's first violation is its first at or after this time. Its count goes on."""
+
 
 def next_edge_warning(violation: Violation) -> str:
     changed = [reading.label for reading in violation.readings if reading.old is not None]

@@ -31,7 +31,7 @@ class ClocklessMonitor(HandshakeMonitor):
     def __init__(self, candidate: Candidate, rules: Sequence[Rule], context: int) -> None:
         super().__init__(candidate, rules, context)
         self._toggles = candidate.pack.attributes["clockless"] == "toggles"
-        self.traffic = Traffic(self._toggles)
+        self.phases = Traffic(self._toggles)
         self._payload = candidate.payload
         self._victims: dict[str, Request] = {}  # of each hold rule's first failure
 
@@ -41,11 +41,11 @@ class ClocklessMonitor(HandshakeMonitor):
 
     def feed(self, samples: Samples) -> None:
         super().feed(samples)
-        self.traffic.release()
+        self.phases.release()
 
     def end_segment(self) -> None:
         super().end_segment()
-        self.traffic.end_segment()
+        self.phases.end_segment()
 
     def checks(self) -> list[Check]:
         checks = super().checks()
@@ -55,17 +55,19 @@ class ClocklessMonitor(HandshakeMonitor):
         return checks
 
     def _observe(self, samples: Samples, evaluate: Evaluator) -> None:
-        phases = phases_of(evaluate(self._offer), evaluate(self._accept), evaluate.truth(IN_RESET))
+        (channel,) = self.channels.values()
+        phases = phases_of(evaluate(channel.offer), evaluate(channel.accept), evaluate.truth(IN_RESET))
         data = [evaluate(probe.masked or probe.expr) for probe in self._payload]
-        self.traffic.advance(samples.edges, phases, Logic.concatenate(data) if data else None)
+        self.phases.advance(samples.edges, phases, Logic.concatenate(data) if data else None)
         waits = (phases == REQUESTED) | ((phases == RELEASED) & self._toggles)
-        self.transfers = self.traffic.answered
-        self.stalls += int(np.count_nonzero(waits))
-        latest = self.traffic.request_before(len(phases))
-        self.stalled_since = latest.moment if latest and waits[-1] else None
+        channel.transfers = self.phases.answered
+        channel.stalls += int(np.count_nonzero(waits))
+        latest = self.phases.request_before(len(phases))
+        self.last_cycle = samples.edges.first_cycle + len(phases) - 1
+        channel.stalled_since = latest.moment if latest and waits[-1] else None
 
     def _stalled_since(self, rule: Rule, start: int, samples: Samples) -> Moment | None:
-        request = self.traffic.request_before(start - samples.edges.first_cycle)
+        request = self.phases.request_before(start - samples.edges.first_cycle)
         if rule.check.kind != "hold" or request is None:
             return None
         self._victims[rule.check.rule] = request
@@ -75,7 +77,7 @@ class ClocklessMonitor(HandshakeMonitor):
         """Without a clock there is no edge to race."""
 
     def _add_words(self, violation: Violation) -> None:
-        traffic = self.traffic
+        traffic = self.phases
         violation.facts = []
         last = list(filter(None, [traffic.abandoned]))
         total = traffic.lost + len(last) if violation.rule == "req_hold" else 0
@@ -92,7 +94,7 @@ class ClocklessMonitor(HandshakeMonitor):
             violation.facts.append(("lost", text))
             violation.details["lost"] = {"count": total, "first": list(map(self._as_json, shown))}
 
-    def _fields(self, request: Request) -> dict[str, str]:
+    def _bits_of(self, request: Request) -> dict[str, str]:
         """The bits of each payload signal. Aliases share a label, and appear once."""
         fields: dict[str, str] = {}
         rest = request.word
@@ -102,7 +104,7 @@ class ClocklessMonitor(HandshakeMonitor):
         return fields
 
     def _named(self, request: Request) -> str:
-        fields = self._fields(request)
+        fields = self._bits_of(request)
         values = [
             f"{f'{label}=' if len(fields) > 1 else ''}{len(bits)}'h{hexadecimal(bits)}"
             for label, bits in fields.items()
@@ -110,7 +112,7 @@ class ClocklessMonitor(HandshakeMonitor):
         return f"request {request.number:,}" + (f" ({listed(values, most=3)})" if values else "")
 
     def _as_json(self, request: Request) -> dict[str, object]:
-        return {"request": request.number, **request.moment._asdict(), "data": self._fields(request)}
+        return {"request": request.number, **request.moment._asdict(), "data": self._bits_of(request)}
 
 
 class ClocklessHandshakes(Handshakes):

@@ -106,6 +106,10 @@ class Conventions(Checker):
         for part in self._parts:
             part.feed(view)
 
+    def forget_violations(self, before: int) -> None:
+        for checker in self._checkers.values():
+            checker.forget_violations(before)
+
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         choices: dict[int, str] = {}  # aliases get the same, whatever payload they see
         doubts: dict[tuple[str, str], str | None] = {}
@@ -127,7 +131,7 @@ class Conventions(Checker):
             )
 
     def _traffic(self, pair: Candidate) -> Traffic:
-        return self._monitor(FOUR_PHASE, pair).traffic
+        return self._monitor(FOUR_PHASE, pair).phases
 
     def _monitor(self, name: str, pair: Candidate) -> ClocklessMonitor:
         return self._checkers[name].monitor(self._twins[name][pair])

@@ -101,6 +101,11 @@ class Handshakes(Checker):
         for domain in self._domains.values():
             domain.feed(view)
 
+    def forget_violations(self, before: int) -> None:
+        for domain in self._domains.values():
+            for monitor in domain.monitors:
+                monitor.forget_violations()
+
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         seen = {candidate: _seen(domain.monitor) for candidate, domain in self._domains.items()}
         for settled in settle(self._candidates, seen, self._wires, self._owned):

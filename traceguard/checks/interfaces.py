@@ -10,6 +10,7 @@ from traceguard.binding.domain import Timing
 from traceguard.binding.selection import find_named, matching, nothing_found, select
 from traceguard.checks.catalogue import built_in_pack, is_bus
 from traceguard.checks.checker import Checker
+from traceguard.checks.conventions import clocked, clockless_checkers, sought
 from traceguard.checks.handshakes import Handshakes
 from traceguard.checks.options import Options
 from traceguard.errors import nearest
@@ -36,6 +37,7 @@ def interface_checkers(
 ) -> list[Checker]:
     """`also_named` are vouched for, like those of `--interface`, if the packs have them."""
     hierarchy, scope, timing, options, after, lists = setting
+    every_pack, packs = packs, sought(packs)
     pair_packs = [pack for pack in packs if not is_bus(pack)]
     bus_packs = [pack for pack in packs if is_bus(pack)]
     binds_bus = _binds_bus(pair_packs, bus_packs, options)
@@ -58,7 +60,8 @@ def interface_checkers(
 
         checkers.append(whole := Buses(buses, timing, options, after, lists))
         claims = list(whole.claims)
-    return [*checkers, Handshakes(pairs, timing, options, after, claims, lists)]
+    checkers += clockless_checkers(pairs, every_pack, timing, options)
+    return [*checkers, Handshakes(clocked(pairs), timing, options, after, claims, lists)]
 
 
 def _binds_bus(pair_packs: Sequence[Pack], bus_packs: Sequence[Pack], options: Options) -> bool:

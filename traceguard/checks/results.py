@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from traceguard.checks.options import Waiver
 from traceguard.checks.recorder import Waveform
+from traceguard.checks.traffic import InFlight, Traffic, Wait
 from traceguard.sva.tree import Place
 from traceguard.waves.source import Timescale
 from traceguard.waves.windows import Windows
@@ -68,6 +70,14 @@ class Check:
     kind: str | None = None  # as the pack says: hold, known or wait; or cover
     is_assumption: bool = False
     place: Place | None = None
+    waived: int = 0  # failures that waivers cover
+    waivers: list[Waiver] = field(default_factory=list)  # those that applied
+
+    def copy(self, **changes: Any) -> Check:
+        """One that can be amended for a report, while this one goes on counting."""
+        first = self.first_violation
+        own = first and replace(first, facts=list(first.facts), details=dict(first.details))
+        return replace(self, first_violation=own, waivers=[], **changes)
 
     @property
     def status(self) -> Status:
@@ -93,6 +103,7 @@ class Interface:
     stalls: int = 0  # cycles in which it waited
     stalled_since: Moment | None = None  # if it still waits when the trace ends
     lacks_payload: bool = False
+    traffic: Traffic = field(default_factory=Traffic)
 
 
 @dataclass
@@ -104,6 +115,8 @@ class TraceResult:
     machines: list[MachineResult] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # worth knowing, though nothing is wrong
+    waits: list[Wait] = field(default_factory=list)  # that have not ended when the trace does
+    in_flight: list[InFlight] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # JSON fields that only one kind of check has
     error: str | None = None
     cut_short: str | None = None  # how the file shows that it is incomplete

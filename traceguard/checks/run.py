@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
 import numpy as np
 
 from traceguard.binding.view import View
 from traceguard.checks.options import Options
 from traceguard.checks.plan import Plan, make_plan
 from traceguard.checks.results import TraceResult
+from traceguard.checks.waivers import Ledger, set_severities
 from traceguard.errors import TraceguardError, counted, listed
 from traceguard.waves.changes import Block
 from traceguard.waves.sampling import Edges, Timeline
-from traceguard.waves.source import Progress, Source, format_time, parse_time
-
-_LATEST = np.iinfo(np.int64).max
+from traceguard.waves.source import Progress, Source, format_time
+from traceguard.waves.spans import Span
 
 
 def check_source(source: Source, options: Options, progress: Progress | None = None) -> TraceResult:
@@ -30,50 +34,96 @@ def check_source(source: Source, options: Options, progress: Progress | None = N
 def run_plan(
     source: Source, plan: Plan, options: Options, result: TraceResult, progress: Progress | None
 ) -> None:
-    start, end = (
-        default if time is None else min(parse_time(time, source.timescale), _LATEST)
-        for time, default in ((options.start, 0), (options.end, _LATEST))
-    )
-    timeline = Timeline(clock for checker in plan.checkers for clock in checker.clocks)
-    signals = {signal for checker in plan.checkers for signal in checker.signals}
-    signals.update(plan.sampled_after, (signal for clock in timeline.cycles for signal in clock.signals))
-    after = {signal.wires for signal in plan.sampled_after}
-    last: Block | None = None
-    for block in source.blocks(signals, progress):
-        first, stop = (
-            int(np.searchsorted(block.times, start)),
-            int(np.searchsorted(block.times, end, side="right")),
+    _Pass(source, plan, options).run(result, progress)
+
+
+class _Pass:
+    def __init__(self, source: Source, plan: Plan, options: Options) -> None:
+        self._source, self._plan, self._options = source, plan, options
+        self._timeline = Timeline(clock for checker in plan.checkers for clock in checker.clocks)
+        self._span = Span(options.start, options.end, source.timescale)
+        self._ledger = Ledger(options.waivers, source.name, source.timescale)
+        source.is_urgent = options.first
+
+    def run(self, result: TraceResult, progress: Progress | None) -> None:
+        plan, timeline = self._plan, self._timeline
+        signals = {signal for checker in plan.checkers for signal in checker.signals}
+        signals.update(plan.sampled_after, (signal for clock in timeline.cycles for signal in clock.signals))
+        after = {signal.wires for signal in plan.sampled_after}
+        for whole in self._span.clip(self._source.blocks(signals, progress), timeline):
+            for block in self._between_cuts(whole):
+                view = View(block, timeline.advance(block), after)
+                for checker in plan.checkers:
+                    checker.feed(view)
+            if self._options.first and self._has_failed():
+                self._finish(result, None)
+                self._stop_early(result, int(block.times[-1]))
+                return
+        result.cut_short = self._source.cut_short if self._span.reached_the_end else None
+        self._finish(
+            result, self._next_edge(block) if self._span.reached_the_end and not result.cut_short else None
         )
-        if first:
-            timeline.advance(block.between(0, first))  # cycles are counted from the start of the file
-        if first < stop:
-            last = block.between(first, stop)
-            view = View(last, timeline.advance(last), after)
-            for checker in plan.checkers:
-                checker.feed(view)
-        if stop < len(block.times):
-            break
-    if last is None:
-        reach = format_time(int(block.times[-1]), source.timescale)
-        raise TraceguardError(f"Nothing lies between --from and --to. The trace was read as far as {reach}.")
-    result.cycles = {clock.name or "samples": count for clock, count in timeline.cycles.items() if count}
-    result.windows = source.windows
-    result.cut_short = source.cut_short if stop == len(block.times) else None
-    next_edge = None if result.cut_short or stop < len(block.times) else _next_edge(last, timeline)
-    for checker in plan.checkers:
-        checker.finish(result, next_edge)
 
+    def _between_cuts(self, block: Block) -> Iterator[Block]:
+        """Close the ledger's period before the first step at or after each cut."""
+        cuts = [cut for cut in self._ledger.cuts_ahead if cut <= block.times[-1]]
+        bounds: Sequence[int] = [0, *np.searchsorted(block.times, cuts).tolist(), len(block.times)]
+        for cut, (start, stop) in zip([*cuts, None], pairwise(bounds), strict=True):
+            if start < stop:
+                yield block.between(start, stop) if cuts else block
+            if cut is not None:
+                self._ledger.close_period(self._so_far())
+                for checker in self._plan.checkers:
+                    checker.forget_violations(cut)
 
-def _next_edge(last: Block, timeline: Timeline) -> View:
-    held = last.held()
-    running = [
-        clock
-        for clock, count in timeline.cycles.items()
-        if clock.name and count and not held[clock.signals[0]].values.is_unknown()[0]
-    ]
-    return View(
-        held, {clock: Edges(held, np.zeros(1, np.int32), timeline.cycles[clock]) for clock in running}, ()
-    )
+    def _so_far(self) -> TraceResult:
+        result = self._blank(TraceResult(self._source.name, self._source.timescale))
+        for checker in self._plan.checkers:
+            with contextlib.suppress(TraceguardError):  # such as a clock that has not ticked yet
+                checker.so_far(result)
+        return result
+
+    def _has_failed(self) -> bool:
+        """A pair that has not transferred yet may still turn out to be no handshake."""
+        result = self._so_far()
+        self._judge(result)
+        is_named = self._options.interfaces or self._options.bind
+        unproven = {found.name for found in result.interfaces if not found.transfers and not is_named}
+        return any(violation.interface not in unproven for violation in result.violations)
+
+    def _blank(self, result: TraceResult) -> TraceResult:
+        result.cycles = {
+            clock.name or "samples": count for clock, count in self._timeline.cycles.items() if count
+        }
+        result.windows = self._source.windows
+        return result
+
+    def _finish(self, result: TraceResult, next_edge: View | None) -> None:
+        self._blank(result)
+        for checker in self._plan.checkers:
+            checker.finish(result, next_edge)
+        result.waits.sort(key=lambda wait: wait.time)
+        self._judge(result)
+
+    def _judge(self, result: TraceResult) -> None:
+        set_severities(result, self._options.severities)
+        self._ledger.restore(result)
+
+    def _stop_early(self, result: TraceResult, time: int) -> None:
+        """What is still open might have ended later."""
+        result.waits, result.in_flight = [], []
+        for check in result.checks:
+            check.is_unfinished = False
+        result.notes.append(f"--first stopped the check at {format_time(time, result.timescale)}.")
+
+    def _next_edge(self, last: Block) -> View:
+        held, cycles = last.held(), self._timeline.cycles
+        running = [
+            clock
+            for clock, count in cycles.items()
+            if clock.name and count and not held[clock.signals[0]].values.is_unknown()[0]
+        ]
+        return View(held, {clock: Edges(held, np.zeros(1, np.int32), cycles[clock]) for clock in running}, ())
 
 
 def _refuse_hollow_pass(result: TraceResult, options: Options) -> None:

@@ -21,6 +21,7 @@ COMMANDS = {
     "explore": "Try every interleaving of a model's machines.",
     "list": "Show a trace's signals, clocks and interfaces.",
     "export": "Write some signals, or a range of time, as CSV or VCD.",
+    "transfers": "List decoded transactions, with throughput and latency.",
     "rules": "Show the built-in packs and their rules.",
 }
 _EXIT_STATUS = "Exit status: 0 pass, 1 violation, 2 could not check."

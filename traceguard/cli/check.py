@@ -1,81 +1,112 @@
 """`traceguard check`"""
 
+import os
+import re
+import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
 
 from traceguard.checks.options import DEFAULT_CONTEXT, Options
+from traceguard.cli.files import check_output, output_file
 from traceguard.cli.output import ProgressBars, add_format, console, print_error, print_json, results
-from traceguard.errors import TraceguardError
+from traceguard.errors import TraceguardError, printable
+
+CONFIGURATION = "traceguard.toml"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("traces", nargs="+", metavar="TRACE", help="a file to check; - is standard input")
+    parser.add_argument(
+        "traces", nargs="+", metavar="TRACE", help="a file, folder or glob; - is standard input"
+    )
 
     add = parser.add_argument_group("what to check").add_argument
-    add(
-        "--rules",
-        action="append",
-        metavar="PACK|FILE",
-        help="a built-in pack or your own file (default: all packs)",
-    )
+    add("--rules", action="append", metavar="PACK|FILE", help="a pack or your own file (default: all packs)")
     add("--fsm", action="append", metavar="MACHINE|FILE", help="a golden state machine to replay")
-    add(
-        "--param",
-        action="append",
-        dest="params",
-        metavar="NAME=VALUE",
-        help="a parameter, such as MAX_WAIT=100",
-    )
+    add("--flow", action="append", dest="flows", metavar="SOURCE:SINK", help="what goes in must come out")
+    add("--flow-fields", metavar="A,B", help="the fields that flows compare (default: data,keep,last)")
+    add("--flow-by", metavar="FIELD", help="keep order only among words alike in this field, such as id")
+    add("--flow-msb-first", action="store_true", help="across a width change, a word's high bits go first")
+    add("--param", action="append", dest="params", metavar="NAME=VALUE", help="such as MAX_WAIT=100")
     add("-I", action="append", dest="includes", metavar="FOLDER", help="where `include looks")
     add("-D", action="append", dest="defines", metavar="NAME[=TEXT]", help="define a macro")
     add("--dut", metavar="ROLE", help="your design's side; the other side's rules become assumptions")
     add("--from", dest="start", metavar="TIME", help="start here: ticks, or a time such as 2us")
     add("--to", dest="end", metavar="TIME", help="stop here")
     add("--allow-truncated", action="store_true", help="let a file that is cut short pass")
+    add_discovery(parser)
 
-    add = parser.add_argument_group("overriding discovery").add_argument
-    add("--scope", metavar="PATH", help="look only here, and resolve bare names here")
-    add(
-        "--interface", action="append", dest="interfaces", metavar="NAME", help="check only this one, in full"
-    )
-    add("--bind", action="append", metavar="ROLE=EXPR", help="connect a role, such as valid, yourself")
-    add("--clock", metavar="SIGNAL", help="the clock; 'negedge clk' for falling edges")
-    add("--reset", metavar="EXPR", help="true while in reset, as in '!rst_n'; 0 for none")
-    add(
-        "--sample-after",
-        action="append",
-        metavar="SIGNAL",
-        help="read it at the end of each edge's timestamp",
-    )
+    add = parser.add_argument_group("regressions").add_argument
+    add("--config", metavar="FILE", help=f"default: the nearest {CONFIGURATION} or [tool.traceguard]")
+    add("--no-config", action="store_true", help="read no configuration")
+    add("--jobs", "-j", type=int, metavar="N", help="traces to check at once (default: one for each core)")
+    add("--scheduler", metavar="ADDRESS", help="check them on this Dask cluster")
+    add("--first", action="store_true", help="stop at the first violation")
+    add("--require-coverage", action="store_true", help="fail if no trace exercises some rule or arc")
 
     add = parser.add_argument_group("the report").add_argument
     add("--context", type=int, metavar="N", help=f"cycles to draw on each side (default: {DEFAULT_CONTEXT})")
-    add("--verbose", "-v", action="store_true", help="list every interface and finding")
+    add("--verbose", "-v", action="store_true", help="list every trace, interface and finding")
     add_format(add)
+    add("--junit", metavar="FILE", help="also write JUnit XML")
+
+
+def add_discovery(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("overriding discovery").add_argument
+    add("--scope", metavar="PATH", help="look only here, and resolve bare names here")
+    add("--interface", action="append", dest="interfaces", metavar="NAME", help="only this one, in full")
+    add("--bind", action="append", metavar="ROLE=EXPR", help="connect a role, such as valid, yourself")
+    add("--clock", metavar="SIGNAL", help="the clock; 'negedge clk' for falling edges")
+    add("--reset", metavar="EXPR", help="true while in reset, as in '!rst_n'; 0 for none")
+    add("--sample-after", action="append", metavar="SIGNAL", help="read it after each edge, not before")
 
 
 def run(arguments: Namespace) -> int:
     from traceguard import api
+    from traceguard.regression.inputs import expand
 
-    given = vars(arguments) | {
-        "bind": assignments("--bind", arguments.bind),
-        "params": assignments("--param", arguments.params),
-    }
-    options = {name: given[name] for name in Options._fields if given[name] is not None}
+    config = None if arguments.no_config else arguments.config or _nearest_configuration()
+    if config and not arguments.config:
+        print(printable(f"Using {config}."), file=sys.stderr)
+    traces = (
+        [trace for trace in expand(arguments.traces) if isinstance(trace, str)] if arguments.junit else []
+    )
+    inputs = [*traces, *filter(None, [config]), *(arguments.rules or ()), *(arguments.fsm or ())]
+    check_output(arguments.junit, inputs)
     with ProgressBars() as progress:
-        report = api.check(arguments.traces, progress=progress, **options)
+        report = api.check(
+            arguments.traces,
+            config=config,
+            jobs=_cores() if arguments.jobs is None else arguments.jobs,
+            scheduler=arguments.scheduler,
+            progress=progress,
+            **options_of(arguments),
+        )
+    for error in report.errors:
+        print_error(error)
     with results():
-        for result in report.traces:
-            if result.error:
-                is_placed = len(report.traces) == 1 or result.file in result.error
-                print_error(result.error if is_placed else f"{result.file}: {result.error}")
-            elif arguments.format == "text":
-                from traceguard.report.terminal import show
-
-                show(result, console(), arguments.verbose)
         if arguments.format == "json":
             print_json(report.to_dict())
+        else:
+            report.show(console(), arguments.verbose)
+    if arguments.junit:
+        with output_file(
+            arguments.junit, [*inputs, *map(str, [*report.options.rules, *report.options.fsm])]
+        ) as file:
+            file.write(report.to_junit())
     return report.exit_status
+
+
+def options_of(arguments: Namespace) -> dict[str, Any]:
+    """The fields of `Options` that the command line sets."""
+    given = {
+        name: value for name, value in vars(arguments).items() if value is not None and value is not False
+    }
+    for name, option in (("bind", "--bind"), ("params", "--param")):
+        if name in given:
+            given[name] = assignments(option, given[name])
+    return {name: given[name] for name in Options._fields if name in given}
 
 
 def assignments(option: str, given: Sequence[str] | None) -> dict[str, str]:
@@ -87,3 +118,21 @@ def assignments(option: str, given: Sequence[str] | None) -> dict[str, str]:
         if values.setdefault(name, value) != value:
             raise TraceguardError(f"{option} gives {name} twice, as {values[name]} and as {value}. Keep one.")
     return values
+
+
+def _nearest_configuration() -> str | None:
+    """In the current folder, or the nearest above it within the same repository."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        own, shared = folder / CONFIGURATION, folder / "pyproject.toml"
+        if own.is_file():
+            return os.path.relpath(own)
+        if shared.is_file() and re.search(rb"(?m)^\s*\[+\s*tool\.traceguard\b", shared.read_bytes()):
+            return os.path.relpath(shared)
+        if (folder / ".git").exists():
+            break
+    return None
+
+
+def _cores() -> int:
+    """On a farm, a job may use only those that it was given."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

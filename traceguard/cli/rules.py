@@ -12,17 +12,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from traceguard.checks.plan import find_rules
+    from traceguard.checks.catalogue import built_in_pack, find_rules
     from traceguard.report import listing
     from traceguard.sva.frontend.design import read_rules
-    from traceguard.sva.frontend.packs import Pack, built_in, built_in_names
+    from traceguard.sva.frontend.packs import Pack, built_in_names
 
     found = find_rules(arguments.pack) if arguments.pack else None
     if (arguments.pack or arguments.source) and not isinstance(found, Pack):
         raise TraceguardError(f"Name a pack: {', '.join(built_in_names())}, or a file with name patterns.")
     with results():
         if not isinstance(found, Pack):
-            listing.show_packs([built_in(name) for name in built_in_names()], console())
+            listing.show_packs([built_in_pack(name) for name in built_in_names()], console())
         elif arguments.source:
             print(read_rules(found.path), end="")
         else:

@@ -3,10 +3,9 @@
 import shutil
 import sys
 from argparse import ArgumentParser, Namespace
-from typing import Any
 
 from traceguard.checks.options import Options
-from traceguard.cli.check import add_discovery, assignments
+from traceguard.cli.check import add_discovery, options_of
 from traceguard.cli.output import ProgressBars, add_format, print_json, results
 from traceguard.errors import printable
 
@@ -30,11 +29,7 @@ def run(arguments: Namespace) -> int:
     from traceguard.report import transfers
     from traceguard.waves.formats import open_source
 
-    given: dict[str, Any] = vars(arguments) | {
-        "bind": assignments("--bind", arguments.bind),
-        "params": assignments("--param", arguments.params),
-    }
-    options = Options(**{name: given[name] for name in Options._fields if given.get(name) is not None})
+    options = Options(**options_of(arguments))
     source = open_source(arguments.trace)
     with ProgressBars() as progress:
         result = decode(source, options, progress and progress(source.name))

@@ -6,16 +6,37 @@ from collections.abc import Sequence
 from typing import Any
 
 from traceguard.checks.results import Check, Interface, TraceResult, Violation
+from traceguard.regression.merging import Cause, Summary
 from traceguard.report.wording import message
 
 SCHEMA = 1
 
 
-def as_json(results: Sequence[TraceResult]) -> dict[str, Any]:
-    return {"schema": SCHEMA, "traces": [_trace(result) for result in results]}
+def as_json(results: Sequence[TraceResult], summary: Summary, status: str) -> dict[str, Any]:
+    traces = [trace_json(result) for result in results]
+    return {"schema": SCHEMA, "status": status, "traces": traces, "summary": _summary(summary)}
 
 
-def _trace(result: TraceResult) -> dict[str, Any]:
+def _summary(summary: Summary) -> dict[str, Any]:
+    return {
+        "causes": [_cause(cause) for cause in summary.causes],
+        "coverable": summary.coverable,
+        "unexercised": [subject._asdict() for subject in summary.unexercised],
+        "unused_waivers": [waiver._asdict() for waiver in summary.unused_waivers],
+    }
+
+
+def _cause(cause: Cause) -> dict[str, Any]:
+    first = cause.sightings[0].first
+    return cause.subject._asdict() | {
+        "status": cause.status,
+        "failures": cause.failures,
+        "files": [sighting.trace.file for sighting in cause.sightings],
+        "soonest": first and first._asdict(),
+    }
+
+
+def trace_json(result: TraceResult) -> dict[str, Any]:
     doubted = [check for check in result.checks if check.status == "warn" and check.first_violation]
     return {
         "file": result.file,
@@ -26,19 +47,25 @@ def _trace(result: TraceResult) -> dict[str, Any]:
         "warnings": result.warnings + [f"{c.rule} fails on {c.interface}, but {c.doubt}." for c in doubted],
         "interfaces": [_interface(interface) for interface in result.interfaces],
         "checks": [_check(check) for check in result.checks],
+        "waits": [wait._asdict() for wait in result.waits],
+        "in_flight": [words._asdict() for words in result.in_flight],
         **result.details,
     }
 
 
 def _interface(interface: Interface) -> dict[str, Any]:
     fields = ("name", "aliases", "protocol", "clock", "reset", "signals", "transfers", "stalls")
-    return {field: getattr(interface, field) for field in fields}
+    return {field: getattr(interface, field) for field in fields} | {
+        "traffic": interface.traffic.statistics()
+    }
 
 
 def _check(check: Check) -> dict[str, Any]:
     fields = ("rule", "interface", "status", "triggered", "failures", "pending")
     return {field: getattr(check, field) for field in fields} | {
         "assumption": check.is_assumption,
+        "waived": check.waived,
+        "waived_because": [waiver.reason for waiver in check.waivers],
         "first_violation": _violation(check.first_violation),
     }
 

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from traceguard.checks.survey import Survey
 from traceguard.errors import counted, listed, printable
-from traceguard.report.json_report import as_json
+from traceguard.report.json_report import SCHEMA, trace_json
 from traceguard.report.layout import Layout, wrapped
 from traceguard.report.summary import binding_lines
 from traceguard.sva.frontend.packs import Pack
@@ -22,10 +22,10 @@ MOST_SIGNALS = 60
 
 
 def survey_json(survey: Survey) -> dict[str, Any]:
-    document = as_json([survey.result])
+    document = trace_json(survey.result)
     return {
-        "schema": document["schema"],
-        **{field: document["traces"][0][field] for field in ("file", "timescale", "interfaces")},
+        "schema": SCHEMA,
+        **{field: document[field] for field in ("file", "timescale", "interfaces")},
         "clocks": [clock._asdict() for clock in survey.clocks],
         "signals": [
             {"name": s.path, "kind": s.kind, "width": None if s.is_text else s.width} for s in survey.signals
@@ -107,7 +107,10 @@ def show_pack(pack: Pack, console: Console) -> None:
     by_default = {rule.name for rule in pack.assertions()}
     for rule in pack.every_rule:
         optional = "" if rule.name in by_default else "; off until --param sets it"
-        heading = f"(the {rule.attributes.get('blame', 'design')}'s{optional})"
+        cited = "".join(
+            f"; {rule.attributes[mark]}" for mark in ("customary", "section") if mark in rule.attributes
+        )
+        heading = f"(the {rule.attributes.get('blame', 'design')}'s{optional}{cited})"
         lines += [Text(), wrapped(heading, width, f"{printable(rule.name)} ", "bold")]
         lines.append(wrapped(" ".join(rule.place.text.split()), width, "  ", indent=6))
     console.print(Text("\n").join(lines), soft_wrap=True)

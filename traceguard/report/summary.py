@@ -15,7 +15,7 @@ from traceguard.report.wording import when
 _LABELS = {"fail": "fail", "unfinished": "unmet", "warn": "warning"}
 
 
-def _entry(label: str, text: str, layout: Layout, style: str = "") -> Text:
+def entry(label: str, text: str, layout: Layout, style: str = "") -> Text:
     return wrapped(text, layout.width, f"{label:<8} ", style)
 
 
@@ -24,13 +24,13 @@ def failure_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
         (check for check in result.checks if check.status in _LABELS), key=lambda check: check.urgency
     )
     for check in checks[: layout.most]:
-        yield _entry(_LABELS[check.status], _failure(check, result), layout, STYLES[check.status])
+        yield entry(_LABELS[check.status], describe_failure(check, result), layout, STYLES[check.status])
     if rest := checks[layout.most :]:
         rules = listed(f"{count} of {rule}" for rule, count in Counter(check.rule for check in rest).items())
-        yield _entry("", f"and {len(rest)} more ({rules}); --verbose lists them", layout)
+        yield entry("", f"and {len(rest)} more ({rules}); --verbose lists them", layout)
 
 
-def _failure(check: Check, result: TraceResult) -> str:
+def describe_failure(check: Check, result: TraceResult) -> str:
     subject, first = f"{check.rule} on {check.interface}", check.first_violation
     if first is None:
         since = f", the oldest since {when(result, *check.oldest_pending)}" if check.oldest_pending else ""
@@ -38,6 +38,8 @@ def _failure(check: Check, result: TraceResult) -> str:
     else:
         times = "once, at" if check.failures == 1 else f"{check.failures:,} times, first at"
         text = f"{subject}: {times} {when(result, first.cycle, first.time)}"
+    if check.waived and not check.doubt:
+        text += f"; {check.waived:,} more waived ({'; '.join(waiver.reason for waiver in check.waivers)})"
     return f"{text}. Only a warning, since {check.doubt}" if check.doubt else text
 
 
@@ -63,6 +65,12 @@ def binding_lines(interface: Interface, width: int, style: str) -> Iterator[Text
     yield heading
     scope = interface.name.rpartition(".")[0]
     bound = {"clock": interface.clock, "reset": interface.reset or "none"} | dict(interface.signals)
+    prefix = f"{interface.name}_".lower()
+    if len(interface.signals) > 3 and all(
+        text.lower().startswith(prefix) for text in interface.signals.values()
+    ):
+        # A bus has too many signals to spell out, and they are all named alike.
+        bound = {"clock": bound["clock"], "reset": bound["reset"], "signals": f"{interface.name}_*"}
     parts = [
         f"{role}={text.replace(f'{scope}.', '') if scope else text}" for role, text in bound.items() if text
     ]
@@ -71,11 +79,11 @@ def binding_lines(interface: Interface, width: int, style: str) -> Iterator[Text
 
 def note_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
     for warning in result.warnings[: layout.most]:
-        yield _entry("warning", warning, layout, "yellow")
+        yield entry("warning", warning, layout, "yellow")
     if rest := result.warnings[layout.most :]:
-        yield _entry("", f"and {len(rest)} more; --verbose lists them", layout)
+        yield entry("", f"and {len(rest)} more; --verbose lists them", layout)
     for note in (*result.notes, *_unexercised(result, layout.most // 2), *_pending(result, layout.most)):
-        yield _entry("note", note, layout, "cyan")
+        yield entry("note", note, layout, "cyan")
 
 
 def _unexercised(result: TraceResult, most: int) -> Iterator[str]:
@@ -103,19 +111,15 @@ def _why_vacuous(interface: Interface | None) -> str:
 
 
 def _pending(result: TraceResult, most: int) -> Iterator[str]:
-    stalled = sorted((found.stalled_since, found.name) for found in result.interfaces if found.stalled_since)
-    if stalled:
-        (since, name), others = stalled[0], len(stalled) - 1
-        rest = f", and {counted(others, 'other interface')} for no longer" if others else ""
-        yield f"The trace ends with {name} stalled since {when(result, *since)}{rest}."
     names = {interface.name for interface in result.interfaces}
     waiting = [c for c in result.checks if c.pending and c.interface not in names and not c.is_unfinished]
+    waiting = [check for check in waiting if check.kind != "flow"]  # those are listed as in flight
     if waiting:
         attempts = listed((f"{check.pending:,} of {check.rule}" for check in waiting), most=most)
         yield f"Attempts still undecided when the recording ends: {attempts}."
 
 
-def verdict_line(result: TraceResult, layout: Layout) -> Text:
+def verdict(result: TraceResult) -> str:
     statuses = Counter(check.status for check in result.checks)
     checks, failing = counted(len(result.checks), "check"), statuses["fail"] + statuses["unfinished"]
     tally = [f"{failing:,} of {checks} failed" if failing else checks]
@@ -123,5 +127,5 @@ def verdict_line(result: TraceResult, layout: Layout) -> Text:
     tally += [f"{statuses['vacuous']:,} never exercised"] if statuses["vacuous"] else []
     if len(result.interfaces) > 1:
         tally[-1] += f" on {len(result.interfaces):,} interfaces"
-    label = f"{result.status.upper()} "
-    return wrapped(f"{result.file}: {', '.join(tally)}", layout.width, label, f"bold {STYLES[result.status]}")
+    tally += [f"{counted(len(result.waits), 'wait')} still open"] if result.waits else []
+    return f"{result.file}: {', '.join(tally)}"

@@ -13,14 +13,16 @@ from traceguard.report.source import source_lines
 from traceguard.report.wording import culprit, describe, race_advice, telling_readings, when
 
 
-def violation_lines(violation: Violation, result: TraceResult, layout: Layout) -> Iterator[Text]:
+def violation_lines(
+    violation: Violation, result: TraceResult, layout: Layout, names_file: bool = False
+) -> Iterator[Text]:
     if violation.cure:
         yield wrapped(race_advice(violation), layout.width, "RACE ", "bold yellow")
         yield Text()
     headline = wrapped(f"{violation.rule}: {violation.summary}", layout.width, "FAIL ", "red")
     headline.stylize("bold")
     yield headline
-    for label, text in _facts(violation, result, layout):
+    for label, text in [("trace", result.file)] * names_file + list(_facts(violation, result, layout)):
         yield wrapped(text, layout.width, f"  {label:<10} ", "dim")
     yield from source_lines(violation, result, layout)
     if violation.waveform:
@@ -33,7 +35,8 @@ def violation_lines(violation: Violation, result: TraceResult, layout: Layout) -
 
 def _facts(violation: Violation, result: TraceResult, layout: Layout) -> Iterator[tuple[str, str]]:
     is_on_interface = any(interface.name == violation.interface for interface in result.interfaces)
-    yield "interface" if is_on_interface else "scope", violation.interface
+    check = next(check for check in result.checks if check.first_violation is violation)
+    yield "flow" if check.kind == "flow" else "interface" if is_on_interface else "scope", violation.interface
     yield "at", when(result, violation.cycle, violation.time)
     if violation.stalled_since:
         yield "stalled", f"since {when(result, *violation.stalled_since)}"
@@ -43,6 +46,5 @@ def _facts(violation: Violation, result: TraceResult, layout: Layout) -> Iterato
     for place, reading in enumerate(telling_readings(violation)[: layout.most]):
         yield "" if place else "values", describe(reading)
     yield from violation.facts
-    check = next(check for check in result.checks if check.first_violation is violation)
     if check.place and not is_on_interface:
         yield "rule", str(check.place)

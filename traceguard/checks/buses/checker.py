@@ -93,6 +93,11 @@ class Buses(Checker):
         for domain in self._domains.values():
             domain.feed(view)
 
+    def forget_violations(self, before: int) -> None:
+        for domain in self._domains.values():
+            for monitor in domain.monitors:
+                monitor.forget_violations()
+
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         groups = (
             alike(list(self._domains), self._likeness) if len(self._domains) > 1 else [list(self._domains)]

@@ -83,9 +83,7 @@ class BusMonitor(ChannelMonitor):
         for name, tally in self._tallies.items():
             doubted = self._doubted.get(name)
             checks.append(
-                replace(doubted, triggered=tally.triggered)
-                if doubted and not tally.failures
-                else replace(tally)
+                doubted.copy(triggered=tally.triggered) if doubted and not tally.failures else tally.copy()
             )
         excuses = self._tracker.excuses()
         for check in checks:
@@ -95,6 +93,11 @@ class BusMonitor(ChannelMonitor):
                 or check.doubt
             )
         return [check for check in checks if excuses.get(check.rule, "") is not None]
+
+    def forget_violations(self) -> None:
+        super().forget_violations()
+        for check in (*self._tallies.values(), *self._doubted.values()):
+            check.first_violation = None
 
     def waits(self, interface: str) -> Iterator[Wait]:
         for name, wired in self._connection.channels.items():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -117,6 +118,7 @@ class FlowChecker(Checker):
 
     def __init__(self, rivals: Sequence[Flow]) -> None:
         self._rivals = rivals
+        self._since = 0
         self.signals, self.clocks = [], []
         for flow in rivals:
             for port, domain in zip(flow.ports, flow.domains, strict=True):
@@ -129,6 +131,12 @@ class FlowChecker(Checker):
         for flow in self._rivals:
             flow.feed(view)
 
+    def so_far(self, result: TraceResult) -> None:
+        copy.deepcopy(self).finish(result, None)  # finishing gives up on the words in flight
+
+    def forget_violations(self, before: int) -> None:
+        self._since = before
+
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         for flow in self._rivals:
             flow.close("end")
@@ -136,7 +144,8 @@ class FlowChecker(Checker):
         _refuse_hollow(flow, result)
         findings = sorted(flow.findings, key=lambda finding: int(finding.received["time"][0]))
         pending = sum(words.words for words in flow.in_flight if words.until != "reset")
-        first = _violation(flow, findings, result) if findings else None
+        recent = [finding for finding in findings if finding.received["time"][0] >= self._since]
+        first = _violation(flow, recent, result) if recent else None
         result.checks.append(Check(RULE, flow.name, flow.compared, len(findings), pending, first, kind=RULE))
         result.in_flight += sorted(flow.in_flight, key=lambda words: words.time)
         result.details.setdefault("flows", []).append(

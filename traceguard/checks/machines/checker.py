@@ -55,6 +55,10 @@ class GoldenMachine(Checker):
     def feed(self, view: View) -> None:
         self._domain.feed(view)
 
+    def forget_violations(self, before: int) -> None:
+        for monitor in self._domain.monitors:
+            monitor.forget_violations()
+
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         domain, machine = self._domain, self._bound.table
         if domain.obstacle:

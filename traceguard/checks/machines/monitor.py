@@ -54,12 +54,15 @@ class MachineMonitor:
             replay.end_segment()
         self._recorder.forget()
 
+    def forget_violations(self) -> None:
+        self._first = None
+
     @property
     def first_violation(self) -> Violation | None:
         if not (self._first and self._first.waveform):
             return None
         waveform = picture.MachineWaveform(self._first.waveform, self._bound, self._first.cycle)
-        violation = replace(self._first, waveform=waveform)
+        violation = replace(self._first, waveform=waveform, facts=list(self._first.facts))
         is_cured = self._late and self._late.steps and not self._late.fault_count and self._raced
         if is_cured and self.replay.fault_count >= RACE_DIVERGENCES:
             violation.blame = "race"
@@ -83,15 +86,15 @@ class MachineMonitor:
             row = fault[stepping.ROW]
             divergence = self._divergence(fault, samples)
             alike = divergence._replace(actual=None) if divergence.kind == "illegal" else divergence
-            if alike not in self.faulty:
+            if alike not in self.faulty or self._first is None:
                 moment = Moment(samples.edges.first_cycle + row, samples.edges.time(row))
-                self.faulty[alike] = FaultyArc(divergence, 0, moment, self._key(block, row))
-            self.faulty[alike].count += count
-            if self._first is None:
-                self._first = self._violation(
-                    self.faulty[alike], fault, samples.edges.first_cycle - block.first_tick
+                found = FaultyArc(divergence, 0, moment, self._key(block, row))
+                self.faulty.setdefault(alike, found)
+                self._first = self._first or self._violation(
+                    found, fault, samples.edges.first_cycle - block.first_tick
                 )
-                self._late = Replay(self._bound, self._reset_lines, doubts_reset=True)
+                self._late = self._late or Replay(self._bound, self._reset_lines, doubts_reset=True)
+            self.faulty[alike].count += count
 
     def _divergence(self, fault: list[int], samples: Samples) -> Divergence:
         machine, register = self._bound.table, self._bound.register
@@ -118,6 +121,7 @@ class MachineMonitor:
         if fault[stepping.START_TICK] != NONE:
             start = Moment(cycle_of_tick_0 + fault[stepping.START_TICK], fault[stepping.START_TIME])
         trail = [(cycle_of_tick_0 + tick, machine.arcs[arc]) for tick, arc in self.replay.first_trail]
+        trail = [] if self._late else trail  # only the very first fault has one
         steps = [f"cycle {cycle}: {arc}" for cycle, arc in trail if cycle < start.cycle][-_MOST_STEPS_SHOWN:]
         facts = [("key", f"{machine.key.text} is {faulty.key}")] if machine.key else []
         if faulty.divergence.arc is not None:

@@ -41,6 +41,7 @@ def lower_assertions(
     design: Design,
     variable: Callable[[Any], Expr | None],
     recorded: Callable[[Any], Expr | None] | None = None,
+    with_instances: bool = True,
 ) -> list[Assertion]:
     """With `recorded`, they are a user's own. Without, they are a pack's, and discovery gives the clock."""
     lowering = _Lowering(
@@ -48,7 +49,8 @@ def lower_assertions(
     )
     try:
         for member in members(design.tops[0].body):
-            if member.symbol.kind == ast.SymbolKind.ProceduralBlock:
+            is_wanted = with_instances or member.scopes[-1] == design.tops[0].body
+            if member.symbol.kind == ast.SymbolKind.ProceduralBlock and is_wanted:
                 lowering.block(member)
     except RecursionError:
         raise design.error(member.symbol.location, "this is nested too deeply. Split it.") from None

@@ -15,8 +15,8 @@ from traceguard.sva import tree
 from traceguard.sva.expr import TRUE, Expr
 from traceguard.sva.frontend.assertions import lower_assertions
 from traceguard.sva.frontend.design import Design, line_directive, read_rules
-from traceguard.sva.frontend.expressions import ExpressionLowering
-from traceguard.sva.frontend.packs import CLOCK, RESET, RULES_FOLDER, Pack, Role
+from traceguard.sva.frontend.packs import CLOCK, RESET, RULES_FOLDER, Pack, Role, port_of
+from traceguard.sva.frontend.properties import SequenceExpressions
 from traceguard.sva.tree import Assertion
 
 LANES = "LANES"
@@ -166,7 +166,7 @@ class _Reader:
         self._customary = customary
         self._body = design.tops[0].body
         self._widths = {port.name: int(port.type.bitWidth) for port in self._body.portList}
-        self._lower = ExpressionLowering(design, self._port)
+        self._lower = SequenceExpressions(design, self._port, lambda _: None)
         members = list(_members(self._body))
         self._instances = [member for member in members if member.kind == ast.SymbolKind.Instance]
         self._constants = [member for member in members if member.kind == ast.SymbolKind.Parameter]
@@ -191,8 +191,7 @@ class _Reader:
                         name, *sides, ports["valid"], taken or ports["ready"], payload or ports["data"]
                     )
                 )
-        lowered = lower_assertions(self._design, self._port)
-        own = [rule for rule in lowered if Path(rule.place.file).stem not in _PARTS]
+        own = lower_assertions(self._design, self._port, with_instances=False)
         rules += map(Bound, [*own, *self._tracked()])
         defaults = {
             port.name: self._lower(port.initializer) for port in self._body.portList if port.initializer
@@ -200,8 +199,7 @@ class _Reader:
         return Elaborated(rules, channels, self._widths, defaults)
 
     def _port(self, symbol: Any) -> Expr | None:
-        is_port = symbol.name in self._widths and symbol.kind in (ast.SymbolKind.Net, ast.SymbolKind.Variable)
-        return Expr("port", symbol.type.bitWidth, detail=symbol.name) if is_port else None
+        return port_of(symbol, self._body.name, self._widths)
 
     def _wire(self, name: str | None) -> Expr | None:
         return self._lower(self._body.find(name).initializer) if name else None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -84,8 +84,12 @@ class Pack:
         return self.assertions({name: 1 for name, value in self.parameters.items() if value == "-1"})
 
     def _port(self, symbol: Any) -> Expr | None:
-        is_port = symbol.name in self._port_widths and symbol.hierarchicalPath == f"{self.name}.{symbol.name}"
-        return Expr("port", symbol.type.bitWidth, detail=symbol.name) if is_port else None
+        return port_of(symbol, self.name, self._port_widths)
+
+
+def port_of(symbol: Any, module: str, ports: Container[str]) -> Expr | None:
+    is_port = symbol.name in ports and symbol.hierarchicalPath == f"{module}.{symbol.name}"
+    return Expr("port", symbol.type.bitWidth, detail=symbol.name) if is_port else None
 
 
 def _width_parameter(role: str) -> str:

@@ -1,0 +1,1 @@
+"""Many traces at once: finding them, sharing them out, and merging what they show."""

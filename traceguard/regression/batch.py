@@ -1,0 +1,105 @@
+"""Check any number of traces, here or elsewhere. No trace's trouble costs another its result."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
+from functools import partial
+from typing import TYPE_CHECKING, TypeAlias
+
+from traceguard.checks.options import Options
+from traceguard.checks.results import TraceResult
+from traceguard.checks.run import check_source
+from traceguard.errors import TraceguardError, counted
+from traceguard.regression.inputs import expand
+from traceguard.waves.formats import open_source
+from traceguard.waves.source import Progress, Source
+from traceguard.waves.streams import STANDARD_INPUT
+from traceguard.waves.trace import Trace
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Checkable: TypeAlias = "str | os.PathLike[str] | Trace | pd.DataFrame"
+Watcher: TypeAlias = Callable[[str], Progress]
+
+
+def source_of(trace: Checkable) -> Source:
+    if isinstance(trace, Trace):
+        return trace.source
+    if isinstance(trace, str | os.PathLike):
+        return open_source(trace)
+    from traceguard.waves.frames import frame_source
+
+    return frame_source(trace)
+
+
+def check_all(
+    given: Sequence[Checkable],
+    options: Options,
+    jobs: int | None,
+    scheduler: str | None,
+    watcher: Watcher | None,
+) -> list[TraceResult]:
+    """The results in the order given. With `options.first`, none after the first that fails."""
+    if jobs is not None and jobs < 1:
+        raise TraceguardError(f"--jobs takes a number from 1 up, not {jobs}.")
+    traces = expand(given)
+    if len(traces) == 1 and not scheduler:
+        return [traces[0] if isinstance(traces[0], TraceResult) else _check(traces[0], options, watcher)]
+    files = dict.fromkeys(trace for trace in traces if isinstance(trace, str) and trace != STANDARD_INPUT)
+    sizes = {file: os.path.getsize(file) for file in files if os.path.isfile(file)}
+    progress, done, results = watcher and watcher(counted(len(traces), "trace")), 0, []
+    total = sum(sizes.values())
+    with closing(_check_files(list(sizes), options, jobs, scheduler)) as elsewhere:
+        for trace in traces:
+            if isinstance(trace, str) and trace in sizes:
+                results.append(next(elsewhere))
+                done += sizes[trace]
+            else:
+                results.append(trace if isinstance(trace, TraceResult) else _check_guarded(trace, options))
+            if progress:
+                progress(done, total)
+            if options.first and results[-1].status == "fail":
+                break
+    return results
+
+
+def _check_files(
+    paths: Sequence[str], options: Options, jobs: int | None, scheduler: str | None
+) -> Generator[TraceResult]:
+    job = partial(_check_guarded, options=options)
+    if scheduler:
+        from traceguard.regression.cluster import on_cluster
+
+        yield from on_cluster(job, paths, scheduler)
+    elif jobs:
+        from traceguard.regression.workers import in_processes
+
+        yield from in_processes(job, paths, min(jobs, len(paths)))
+    else:
+        yield from map(job, paths)
+
+
+def _name(trace: Checkable) -> str:
+    if isinstance(trace, str | os.PathLike):
+        return os.fspath(trace)
+    return trace.source.name if isinstance(trace, Trace) else "DataFrame"
+
+
+def _check(trace: Checkable, options: Options, watcher: Watcher | None = None) -> TraceResult:
+    try:
+        source = source_of(trace)
+    except TraceguardError as error:
+        return TraceResult(_name(trace), error=str(error))
+    return check_source(source, options, watcher and watcher(source.name))
+
+
+def _check_guarded(trace: Checkable, options: Options) -> TraceResult:
+    try:
+        return _check(trace, options)
+    except Exception as error:
+        return TraceResult(
+            _name(trace), error=f"Checking it broke off with {error!r}. Check this file alone."
+        )

@@ -1,0 +1,110 @@
+"""What many traces show together: failures by cause, and what none of them exercised."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from traceguard.checks.options import Options, Waiver
+from traceguard.checks.results import Check, Moment, TraceResult
+from traceguard.checks.waivers import fits
+
+
+class Subject(NamedTuple):
+    rule: str
+    interface: str
+    arc: str | None = None  # of a golden machine
+
+    def __str__(self) -> str:
+        return f"{self.rule} on {self.interface}" + (f": {self.arc}" if self.arc else "")
+
+
+class Sighting(NamedTuple):
+    trace: TraceResult
+    check: Check
+    failures: int
+    first: Moment | None  # None for an unfinished check
+
+    @property
+    def delay(self) -> float:
+        """In cycles, since traces may differ in their timescales."""
+        return self.first.cycle if self.first else float("inf")
+
+
+@dataclass
+class Cause:
+    subject: Subject
+    status: Literal["fail", "warn"]
+    sightings: list[Sighting] = field(default_factory=list)  # the soonest first
+
+    @property
+    def failures(self) -> int:
+        return sum(sighting.failures for sighting in self.sightings)
+
+
+class Summary(NamedTuple):
+    causes: list[Cause]  # failures before warnings, and the commonest first
+    coverable: int  # rules on their interfaces, and arcs
+    unexercised: list[Subject]
+    unused_waivers: list[Waiver]
+    unused_severities: list[str]
+
+
+def summarise(traces: Sequence[TraceResult], options: Options) -> Summary:
+    causes: dict[tuple[Subject, str], Cause] = {}
+    exercised: dict[Subject, bool] = {}
+    for trace in traces:
+        for subject, sighting in _sightings(trace):
+            status: Literal["fail", "warn"] = "warn" if sighting.check.doubt else "fail"
+            causes.setdefault((subject, status), Cause(subject, status)).sightings.append(sighting)
+        for subject, is_exercised in _coverage(trace):
+            exercised[subject] = is_exercised or exercised.get(subject, False)
+    for cause in causes.values():
+        cause.sightings.sort(key=lambda sighting: sighting.delay)
+    checks = [check for trace in traces for check in trace.checks]
+    used = {waiver for check in checks if _needs_its_waivers(check, exercised) for waiver in check.waivers}
+    excused = {Subject(c.rule, c.interface) for c in checks if c.waivers and c.status == "vacuous"}
+    rules = {check.rule for check in checks}
+    return Summary(
+        sorted(causes.values(), key=lambda c: (c.status, -len(c.sightings), c.sightings[0].delay)),
+        len(exercised),
+        [
+            subject
+            for subject, seen in exercised.items()
+            if not seen and subject._replace(arc=None) not in excused
+        ],
+        [waiver for waiver in options.waivers if waiver not in used],
+        [pattern for pattern in options.severities if not any(fits(rule, pattern) for rule in rules)],
+    )
+
+
+def _needs_its_waivers(check: Check, exercised: dict[Subject, bool]) -> bool:
+    return check.status != "vacuous" or not exercised.get(Subject(check.rule, check.interface))
+
+
+def _sightings(trace: TraceResult) -> Iterator[tuple[Subject, Sighting]]:
+    machines = {(found.machine.name, found.scope): found for found in trace.machines}
+    for check in (check for check in trace.checks if check.failures or check.is_unfinished):
+        subject, first = Subject(check.rule, check.interface), check.first_violation
+        machine = machines.get((check.rule, check.interface))
+        if machine and not check.waived:
+            for fault in machine.faulty:
+                yield (
+                    subject._replace(arc=str(fault.divergence)),
+                    Sighting(trace, check, fault.count, fault.first),
+                )
+        else:
+            yield (
+                subject,
+                Sighting(trace, check, check.failures, Moment(first.cycle, first.time) if first else None),
+            )
+
+
+def _coverage(trace: TraceResult) -> Iterator[tuple[Subject, bool]]:
+    for check in trace.checks:
+        if check.kind != "machine":
+            yield Subject(check.rule, check.interface), check.status != "vacuous"
+    for found in trace.machines:
+        for arc, taken in zip(found.machine.arcs, found.taken, strict=True):
+            yield Subject(found.machine.name, found.scope, str(arc)), taken > 0
