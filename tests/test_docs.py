@@ -1,11 +1,14 @@
 """The commands and Python sessions in the docs print what the docs show."""
 
 import doctest
+import os
 import re
 import shlex
+import subprocess
+from pathlib import Path
 
 import pytest
-from support import ROOT
+from support import COMMAND, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 COMMANDS = [
@@ -52,3 +55,18 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
         ]
+
+
+@pytest.mark.parametrize(
+    "script",
+    re.findall(r"```bash\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL),
+    ids=lambda text: text.split()[0],
+)
+def test_a_recipe_passes(script):
+    environment = os.environ | {"PATH": f"{Path(COMMAND).parent}{os.pathsep}{os.environ['PATH']}"}
+    run = subprocess.run(
+        ["bash", "-ec", script], env=environment, capture_output=True, text=True, timeout=300
+    )
+    assert (run.returncode, bool(re.search("PASS |1 passed", run.stdout))) == (0, True), (
+        run.stdout + run.stderr
+    )

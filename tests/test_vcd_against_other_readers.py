@@ -1,6 +1,7 @@
 """The scanner agrees with vcdvcd and with pyvcd's tokenizer, wherever its seams fall."""
 
 import io
+import signal
 from random import Random
 
 import pytest
@@ -9,6 +10,8 @@ from vcd.reader import TokenKind, tokenize
 from vcdvcd import VCDVCD
 
 import traceguard
+
+signal.signal(signal.SIGPIPE, signal.SIG_IGN)  # vcdvcd lets a broken pipe kill the process that imports it
 
 WIDTHS = [1, 1, 1, 2, 7, 31, 32, 33, 63, 64, 65, 128, 130, 512]
 
@@ -65,8 +68,8 @@ def by_traceguard(path, names):
     signals = {name: source.hierarchy.find(name) for name in names}
     changes = {name: [] for name in names}
     for block in source.blocks(signals.values()):
-        for name, signal in signals.items():
-            steps, values = block[signal]
+        for name, wanted in signals.items():
+            steps, values = block[wanted]
             changes[name] += [(block.times[step], values.text(row + 1)) for row, step in enumerate(steps)]
     assert source.cut_short is None
     return changes

@@ -18,6 +18,8 @@ from traceguard.waves.signals import Hierarchy, Scope, levels, within
 
 # What may follow a bus's name in the names of its lanes and channels.
 _PART = r"(?:_?(?:aw|w|b|ar|r|AW|W|B|AR|R)|_[a-e])?(?:\[\d+\])?"
+# An interface that has a scope to itself is named by its valid. The scope's name selects it too.
+_BARE = r"(?i:t?valid|vld|req)"
 
 
 class _Interface(Protocol):
@@ -56,7 +58,7 @@ def select(
 def matching(name: str, candidates: Sequence[Nameable]) -> list[Nameable]:
     """A full name wins over the end of one, and either over the parts of a bus."""
     path = re.escape(".".join(levels(name)))
-    for pattern in (path, rf".*\.{path}", path + _PART, rf".*\.{path}{_PART}"):
+    for pattern in (path, rf".*\.{path}", path + _PART, rf".*\.{path}{_PART}", rf"(.*\.)?{path}\.{_BARE}"):
         matches = [
             candidate
             for candidate in candidates

@@ -104,9 +104,9 @@ class AssertionMonitor:
             for rule in self.rules
         ]
 
-    def forget_violations(self) -> None:
+    def start_period(self, time: int) -> None:
         for rule in self.rules:
-            rule.check.first_violation = None
+            rule.check.start_period(time)
             rule.claim.attempts.explains = rule.has_terms
 
     def next_edge_violations(self, samples: Samples) -> list[Violation]:

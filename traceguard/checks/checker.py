@@ -29,8 +29,8 @@ class Checker(ABC):
         """Add what has been found up to now. More blocks will follow."""
         self.finish(result, None)
 
-    def forget_violations(self, before: int) -> None:  # noqa: B027 - some checkers find none
-        """From now on, a check's first violation is its first at or after this time. Its count goes on."""
+    def start_period(self, time: int) -> None:  # noqa: B027 - some checkers have no checks
+        """Count the failures from this time on apart from the earlier ones: see `Check.periods`."""
 
 
 def next_edge_warning(violation: Violation) -> str:

@@ -42,9 +42,9 @@ class Configured(Checker):
         for checker in self._own:
             checker.feed(view)
 
-    def forget_violations(self, before: int) -> None:
+    def start_period(self, time: int) -> None:
         for checker in self._own:
-            checker.forget_violations(before)
+            checker.start_period(time)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         name = self._binding.name

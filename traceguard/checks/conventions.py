@@ -106,9 +106,9 @@ class Conventions(Checker):
         for part in self._parts:
             part.feed(view)
 
-    def forget_violations(self, before: int) -> None:
+    def start_period(self, time: int) -> None:
         for checker in self._checkers.values():
-            checker.forget_violations(before)
+            checker.start_period(time)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         choices: dict[int, str] = {}  # aliases get the same, whatever payload they see

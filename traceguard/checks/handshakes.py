@@ -101,10 +101,10 @@ class Handshakes(Checker):
         for domain in self._domains.values():
             domain.feed(view)
 
-    def forget_violations(self, before: int) -> None:
+    def start_period(self, time: int) -> None:
         for domain in self._domains.values():
             for monitor in domain.monitors:
-                monitor.forget_violations()
+                monitor.start_period(time)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         seen = {candidate: _seen(domain.monitor) for candidate, domain in self._domains.items()}

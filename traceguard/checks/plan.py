@@ -78,10 +78,9 @@ def _interfaces(source: Source, setting: Setting, packs: Sequence[Pack]) -> list
         flows, ends = plan_flows(setting)
     bindings = applying(options)
     configured = [Configured(each, _own_checkers(source, setting, each)) for each in bindings]
-    vouched = [*ends, *(each.name for each in bindings if each.is_only_a_name)]
     only_named = bool(options.interfaces or (ends and not options.rules and not bindings))
     try:
-        discovered = interface_checkers(setting, packs, vouched, only_named) if packs else []
+        discovered = interface_checkers(setting, packs, ends, only_named) if packs else []
     except NothingToCheckError:
         if all(each.is_only_a_name for each in bindings):
             raise

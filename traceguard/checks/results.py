@@ -54,6 +54,14 @@ class Violation:
     terms: list[Place] = field(default_factory=list)  # of a user's assertion, those that failed
 
 
+class Period(NamedTuple):
+    """The failures of a check from one time on, up to its next period."""
+
+    start: int
+    failures: int
+    first: Violation
+
+
 @dataclass
 class Check:
     """One rule on one interface."""
@@ -72,12 +80,24 @@ class Check:
     place: Place | None = None
     waived: int = 0  # failures that waivers cover
     waivers: list[Waiver] = field(default_factory=list)  # those that applied
+    period_start: int = 0
+    periods: list[Period] = field(default_factory=list)  # those with failures, if waivers split the trace
+
+    def start_period(self, time: int) -> None:
+        """Close the current period. The next failure is a `first_violation` again."""
+        if self.first_violation:
+            failures = self.failures - sum(period.failures for period in self.periods)
+            self.periods = [*self.periods, Period(self.period_start, failures, self.first_violation)]
+        self.period_start, self.first_violation = time, None
 
     def copy(self, **changes: Any) -> Check:
-        """One that can be amended for a report, while this one goes on counting."""
-        first = self.first_violation
-        own = first and replace(first, facts=list(first.facts), details=dict(first.details))
-        return replace(self, first_violation=own, waivers=[], **changes)
+        """The tally of all periods so far, which a report may amend while this one goes on counting."""
+        whole = replace(self, waivers=[], **changes)
+        whole.start_period(self.period_start)
+        if whole.periods:
+            first = whole.periods[0].first
+            whole.first_violation = replace(first, facts=list(first.facts), details=dict(first.details))
+        return whole
 
     @property
     def status(self) -> Status:

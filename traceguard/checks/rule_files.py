@@ -89,10 +89,10 @@ class RuleFiles(Checker):
                     monitor.end_segment()
                 monitor.feed(samples)
 
-    def forget_violations(self, before: int) -> None:
+    def start_period(self, time: int) -> None:
         for monitors in self._monitors.values():
             for monitor in monitors:
-                monitor.forget_violations()
+                monitor.start_period(time)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         monitors = [monitor for own in self._monitors.values() for monitor in own]

@@ -12,7 +12,7 @@ from traceguard.binding.view import View
 from traceguard.checks.options import Options
 from traceguard.checks.plan import Plan, make_plan
 from traceguard.checks.results import TraceResult
-from traceguard.checks.waivers import Ledger, set_severities
+from traceguard.checks.waivers import Waivers, set_severities
 from traceguard.errors import TraceguardError, counted, listed
 from traceguard.waves.changes import Block
 from traceguard.waves.sampling import Edges, Timeline
@@ -42,7 +42,8 @@ class _Pass:
         self._source, self._plan, self._options = source, plan, options
         self._timeline = Timeline(clock for checker in plan.checkers for clock in checker.clocks)
         self._span = Span(options.start, options.end, source.timescale)
-        self._ledger = Ledger(options.waivers, source.name, source.timescale)
+        self._waivers = Waivers(options.waivers, source.name, source.timescale)
+        self._cuts_ahead = self._waivers.cuts
         source.is_urgent = options.first
 
     def run(self, result: TraceResult, progress: Progress | None) -> None:
@@ -65,27 +66,22 @@ class _Pass:
         )
 
     def _between_cuts(self, block: Block) -> Iterator[Block]:
-        """Close the ledger's period before the first step at or after each cut."""
-        cuts = [cut for cut in self._ledger.cuts_ahead if cut <= block.times[-1]]
+        """Start a period before the first step at or after each cut."""
+        cuts = [cut for cut in self._cuts_ahead if cut <= block.times[-1]]
+        self._cuts_ahead = self._cuts_ahead[len(cuts) :]
         bounds: Sequence[int] = [0, *np.searchsorted(block.times, cuts).tolist(), len(block.times)]
-        for cut, (start, stop) in zip([*cuts, None], pairwise(bounds), strict=True):
+        for cut, (start, stop) in zip([*cuts, 0], pairwise(bounds), strict=True):
             if start < stop:
                 yield block.between(start, stop) if cuts else block
-            if cut is not None:
-                self._ledger.close_period(self._so_far())
-                for checker in self._plan.checkers:
-                    checker.forget_violations(cut)
+            for checker in self._plan.checkers if cut else ():
+                checker.start_period(cut)
 
-    def _so_far(self) -> TraceResult:
+    def _has_failed(self) -> bool:
+        """A pair that has not transferred yet may still turn out to be no handshake."""
         result = self._blank(TraceResult(self._source.name, self._source.timescale))
         for checker in self._plan.checkers:
             with contextlib.suppress(TraceguardError):  # such as a clock that has not ticked yet
                 checker.so_far(result)
-        return result
-
-    def _has_failed(self) -> bool:
-        """A pair that has not transferred yet may still turn out to be no handshake."""
-        result = self._so_far()
         self._judge(result)
         is_named = self._options.interfaces or self._options.bind
         unproven = {found.name for found in result.interfaces if not found.transfers and not is_named}
@@ -107,7 +103,7 @@ class _Pass:
 
     def _judge(self, result: TraceResult) -> None:
         set_severities(result, self._options.severities)
-        self._ledger.restore(result)
+        self._waivers.apply(result)
 
     def _stop_early(self, result: TraceResult, time: int) -> None:
         """What is still open might have ended later."""

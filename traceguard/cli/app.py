@@ -15,14 +15,15 @@ from traceguard.cli.output import COULD_NOT_CHECK, INTERRUPTED, print_error, res
 from traceguard.errors import TraceguardError, did_you_mean, listed
 
 COMMANDS = {
-    "check": "Check traces, and show the first violation in each.",
+    "check": "Check traces, and show the first violation.",
+    "list": "Show a trace's signals, clocks and interfaces.",
     "find": "List the matches of an expression or a sequence.",
+    "transfers": "List decoded transactions, with throughput and latency.",
+    "export": "Write some signals, or a range of time, as CSV or VCD.",
+    "init": "Write a configuration from what a trace holds.",
+    "rules": "Show the built-in packs and their rules.",
     "draw": "Draw a state machine, with the arcs that traces broke or never took.",
     "explore": "Try every interleaving of a model's machines.",
-    "list": "Show a trace's signals, clocks and interfaces.",
-    "export": "Write some signals, or a range of time, as CSV or VCD.",
-    "transfers": "List decoded transactions, with throughput and latency.",
-    "rules": "Show the built-in packs and their rules.",
 }
 _EXIT_STATUS = "Exit status: 0 pass, 1 violation, 2 could not check."
 
@@ -82,7 +83,7 @@ def _dispatch(argv: Sequence[str]) -> int:
 def _overview() -> str:
     commands = "".join(f"  {name:<10} {summary}\n" for name, summary in COMMANDS.items())
     return (
-        "usage: traceguard COMMAND ...\n\nFind handshake bugs in simulation dumps.\n\n"
+        "usage: traceguard COMMAND ...\n\nFind handshake and state-machine bugs in dumps and captures.\n\n"
         f"commands:\n{commands}\n`traceguard COMMAND --help` shows a command's options.\n{_EXIT_STATUS}"
     )
 

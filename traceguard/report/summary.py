@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -44,10 +45,13 @@ def describe_failure(check: Check, result: TraceResult) -> str:
 
 
 def interface_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
-    """Those in trouble come first."""
+    """Those in trouble come first, and idle ones last."""
     worst = {check.interface: check for check in sorted(result.checks, key=lambda c: c.urgency, reverse=True)}
     urgency = {name: check.urgency for name, check in worst.items()}
-    interfaces = sorted(result.interfaces, key=lambda found: urgency.get(found.name, (len(SEVERITY), 0)))
+    interfaces = sorted(
+        result.interfaces,
+        key=lambda found: (urgency.get(found.name, (len(SEVERITY), 0)), not found.transfers),
+    )
     for interface in interfaces[: layout.most]:
         status = worst[interface.name].status if interface.name in worst else "vacuous"
         yield from binding_lines(interface, layout.width, STYLES[status])
@@ -64,7 +68,9 @@ def binding_lines(interface: Interface, width: int, style: str) -> Iterator[Text
     heading.stylize(style, 0, len(printable(interface.name)))
     yield heading
     scope = interface.name.rpartition(".")[0]
-    bound = {"clock": interface.clock, "reset": interface.reset or "none"} | dict(interface.signals)
+    bound = {"clock": interface.clock, "reset": interface.reset or "none"} | {
+        role: _without_aliases(text) for role, text in interface.signals.items()
+    }
     prefix = f"{interface.name}_".lower()
     if len(interface.signals) > 3 and all(
         text.lower().startswith(prefix) for text in interface.signals.values()
@@ -75,6 +81,17 @@ def binding_lines(interface: Interface, width: int, style: str) -> Iterator[Text
         f"{role}={text.replace(f'{scope}.', '') if scope else text}" for role, text in bound.items() if text
     ]
     yield wrapped("  ".join(parts), width, "  ")
+
+
+def _without_aliases(signals: str) -> str:
+    """Of `{tb.data, tb.u.data}`, only the first is news."""
+    if not re.fullmatch(r"\{[^{}]*\}", signals):
+        return signals
+    by_name: dict[str, str] = {}
+    for path in signals[1:-1].split(", "):
+        by_name.setdefault(path.rpartition(".")[2], path)
+    text = ", ".join(by_name.values())
+    return f"{{{text}}}" if len(by_name) > 1 else text
 
 
 def note_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:

@@ -63,6 +63,7 @@ def draw(waveform: Waveform, failing: int, culprits: Collection[str], width: int
 
 
 def _worth_showing(rows: Sequence[Row], culprits: Collection[str]) -> tuple[list[Row], int]:
+    rows = list({(row.label, *row.cells): row for row in rows}.values())  # aliases look alike
     rows = [row for row in rows if row.label != "in reset" or "1" in row.cells]
     by_interest = sorted(
         range(len(rows)),

@@ -53,8 +53,8 @@ def describe(reading: Reading) -> str:
 
 def telling_readings(violation: Violation) -> list[Reading]:
     """In a stall, what changed is the whole story. Elsewhere, every value that the rule judged counts."""
-    changed = [reading for reading in violation.readings if reading.old is not None]
-    return changed if violation.stalled_since else violation.readings
+    readings = list(dict.fromkeys(violation.readings))  # aliases read alike
+    return [reading for reading in readings if reading.old is not None or not violation.stalled_since]
 
 
 def race_advice(violation: Violation) -> str:

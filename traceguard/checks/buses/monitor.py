@@ -64,7 +64,7 @@ class BusMonitor(ChannelMonitor):
         }
         self._screens: dict[str, Screen] = {}
         self._edges: Edges | None = None
-        self._silent_for = 0
+        self._silent_for = self._period_start = 0
         self.was_midway = False
         self._tracker = _tracker_class(bus.kind)(connection, self._traffic)
 
@@ -94,10 +94,11 @@ class BusMonitor(ChannelMonitor):
             )
         return [check for check in checks if excuses.get(check.rule, "") is not None]
 
-    def forget_violations(self) -> None:
-        super().forget_violations()
+    def start_period(self, time: int) -> None:
+        super().start_period(time)
+        self._period_start = time
         for check in (*self._tallies.values(), *self._doubted.values()):
-            check.first_violation = None
+            check.start_period(time)
 
     def waits(self, interface: str) -> Iterator[Wait]:
         for name, wired in self._connection.channels.items():
@@ -112,7 +113,9 @@ class BusMonitor(ChannelMonitor):
         check = self._tallies.get(fault.rule)
         if check and fault.doubt:
             blank = _new_check(self.assertions[fault.rule], check.interface)
-            check = self._doubted.setdefault(fault.rule, replace(blank, doubt=fault.doubt))
+            check = self._doubted.setdefault(
+                fault.rule, replace(blank, doubt=fault.doubt, period_start=self._period_start)
+            )
         if check:
             check.failures += fault.failures
             if check.first_violation is None or fault.cycle < check.first_violation.cycle:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import copy
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import product
+from itertools import pairwise, product
 from typing import Any
 
 from traceguard.binding.buses import Bus, find_buses
@@ -118,7 +119,7 @@ class FlowChecker(Checker):
 
     def __init__(self, rivals: Sequence[Flow]) -> None:
         self._rivals = rivals
-        self._since = 0
+        self._period_starts = [0]
         self.signals, self.clocks = [], []
         for flow in rivals:
             for port, domain in zip(flow.ports, flow.domains, strict=True):
@@ -134,8 +135,8 @@ class FlowChecker(Checker):
     def so_far(self, result: TraceResult) -> None:
         copy.deepcopy(self).finish(result, None)  # finishing gives up on the words in flight
 
-    def forget_violations(self, before: int) -> None:
-        self._since = before
+    def start_period(self, time: int) -> None:
+        self._period_starts.append(time)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         for flow in self._rivals:
@@ -144,9 +145,13 @@ class FlowChecker(Checker):
         _refuse_hollow(flow, result)
         findings = sorted(flow.findings, key=lambda finding: int(finding.received["time"][0]))
         pending = sum(words.words for words in flow.in_flight if words.until != "reset")
-        recent = [finding for finding in findings if finding.received["time"][0] >= self._since]
-        first = _violation(flow, recent, result) if recent else None
-        result.checks.append(Check(RULE, flow.name, flow.compared, len(findings), pending, first, kind=RULE))
+        check = Check(RULE, flow.name, flow.compared, pending=pending, kind=RULE)
+        for start, stop in pairwise([*self._period_starts, math.inf]):
+            check.start_period(int(start))
+            if own := [finding for finding in findings if start <= finding.received["time"][0] < stop]:
+                check.failures += len(own)
+                check.first_violation = _violation(flow, own, result)
+        result.checks.append(check.copy())
         result.in_flight += sorted(flow.in_flight, key=lambda words: words.time)
         result.details.setdefault("flows", []).append(
             {

@@ -16,7 +16,7 @@ from traceguard.checks.machines.elaboration import elaborate
 from traceguard.checks.machines.findings import MachineResult
 from traceguard.checks.machines.monitor import MachineMonitor
 from traceguard.checks.machines.table import load_machine
-from traceguard.checks.results import Check, TraceResult
+from traceguard.checks.results import TraceResult
 from traceguard.errors import TraceguardError, counted
 from traceguard.sva import expr as ex
 from traceguard.waves.sampling import Clock
@@ -55,9 +55,9 @@ class GoldenMachine(Checker):
     def feed(self, view: View) -> None:
         self._domain.feed(view)
 
-    def forget_violations(self, before: int) -> None:
+    def start_period(self, time: int) -> None:
         for monitor in self._domain.monitors:
-            monitor.forget_violations()
+            monitor.start_period(time)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         domain, machine = self._domain, self._bound.table
@@ -68,17 +68,8 @@ class GoldenMachine(Checker):
                 f"{machine.name} was not replayed: its clock {domain.clock.name} never ticks."
             )
         monitor, replay = domain.monitor, domain.monitor.replay
-        first = monitor.first_violation
-        result.checks.append(
-            Check(
-                machine.name,
-                self._scope,
-                replay.steps,
-                replay.fault_count,
-                first_violation=first,
-                kind="machine",
-            )
-        )
+        check = monitor.check()
+        result.checks.append(check)
         found = MachineResult(
             machine,
             self._scope,
@@ -95,9 +86,9 @@ class GoldenMachine(Checker):
             )
         result.machines.append(found)
         result.details.setdefault("machines", []).append(found.as_json())
-        if next_edge and domain.clock in next_edge.edges and not first:
+        if next_edge and domain.clock in next_edge.edges and not check.failures:
             monitor.feed(domain.samples(next_edge))
-            if (last := monitor.first_violation) and last.details["arc"] != "unexpected":
+            if (last := monitor.check().first_violation) and last.details["arc"] != "unexpected":
                 result.warnings.append(next_edge_warning(last))
 
     def _warnings(self, monitor: MachineMonitor) -> Iterator[str]:

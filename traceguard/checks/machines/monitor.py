@@ -14,7 +14,7 @@ from traceguard.checks.machines.findings import Divergence, FaultyArc, Kind
 from traceguard.checks.machines.replay import Replay, Replayed
 from traceguard.checks.machines.stepping import NONE, UNEXPECTED
 from traceguard.checks.recorder import Recorder
-from traceguard.checks.results import Moment, Violation
+from traceguard.checks.results import Check, Moment, Violation
 from traceguard.kernels.numbering import Numbering
 from traceguard.sva.evaluator import Samples, changes_of
 from traceguard.waves.signals import Signal
@@ -30,7 +30,7 @@ class MachineMonitor:
         self._scope = scope
         self._reset_lines = reset_lines
         self._recorder = Recorder(context)
-        self._first: Violation | None = None
+        self._tally = Check(bound.table.name, scope, kind="machine")
         self.replay = Replay(bound, reset_lines)
         self.faulty: dict[Divergence, FaultyArc] = {}
         # From the first fault on, a second replay takes the events after the edge, until it fails too.
@@ -43,7 +43,7 @@ class MachineMonitor:
         if block := self.replay.advance(samples):
             self._recorder.begin(samples.edges, picture.columns(self._bound, block))
             if len(block.faults):
-                self._tally(block, samples)
+                self._count(block, samples)
             self._recorder.end([])
             self.replay.release()
         if self._late and not self._late.fault_count:
@@ -54,15 +54,18 @@ class MachineMonitor:
             replay.end_segment()
         self._recorder.forget()
 
-    def forget_violations(self) -> None:
-        self._first = None
+    def start_period(self, time: int) -> None:
+        self._tally.start_period(time)
 
-    @property
-    def first_violation(self) -> Violation | None:
-        if not (self._first and self._first.waveform):
-            return None
-        waveform = picture.MachineWaveform(self._first.waveform, self._bound, self._first.cycle)
-        violation = replace(self._first, waveform=waveform, facts=list(self._first.facts))
+    def check(self) -> Check:
+        check = self._tally.copy(triggered=self.replay.steps)
+        check.periods = [period._replace(first=self._drawn(period.first)) for period in check.periods]
+        check.first_violation = check.first_violation and self._drawn(check.first_violation)
+        return check
+
+    def _drawn(self, first: Violation) -> Violation:
+        assert first.waveform
+        violation = replace(first, waveform=picture.MachineWaveform(first.waveform, self._bound, first.cycle))
         is_cured = self._late and self._late.steps and not self._late.fault_count and self._raced
         if is_cured and self.replay.fault_count >= RACE_DIVERGENCES:
             violation.blame = "race"
@@ -79,22 +82,23 @@ class MachineMonitor:
         late.advance(samples._replace(sampled_after=after))
         late.release()
 
-    def _tally(self, block: Replayed, samples: Samples) -> None:
+    def _count(self, block: Replayed, samples: Samples) -> None:
         groups = Numbering(stepping.ROW).numbers(block.faults[:, : stepping.ROW])
         _, firsts, counts = np.unique(groups, return_index=True, return_counts=True)
         for fault, count in zip(block.faults[firsts].tolist(), counts.tolist(), strict=True):
             row = fault[stepping.ROW]
             divergence = self._divergence(fault, samples)
             alike = divergence._replace(actual=None) if divergence.kind == "illegal" else divergence
-            if alike not in self.faulty or self._first is None:
+            if alike not in self.faulty or self._tally.first_violation is None:
                 moment = Moment(samples.edges.first_cycle + row, samples.edges.time(row))
                 found = FaultyArc(divergence, 0, moment, self._key(block, row))
                 self.faulty.setdefault(alike, found)
-                self._first = self._first or self._violation(
-                    found, fault, samples.edges.first_cycle - block.first_tick
-                )
+                if self._tally.first_violation is None:
+                    cycle_of_tick_0 = samples.edges.first_cycle - block.first_tick
+                    self._tally.first_violation = self._violation(found, fault, cycle_of_tick_0)
                 self._late = self._late or Replay(self._bound, self._reset_lines, doubts_reset=True)
             self.faulty[alike].count += count
+            self._tally.failures += count
 
     def _divergence(self, fault: list[int], samples: Samples) -> Divergence:
         machine, register = self._bound.table, self._bound.register
