@@ -23,8 +23,8 @@ def agree(timings):
     assert len(found) == 1, found
 
 
-def main():
-    dump = verilated("soc.v", LINKS=LINKS, CYCLES=200_000)
+def main(cycles=200_000, with_slow_peers=True):
+    dump = verilated("soc.v", LINKS=LINKS, CYCLES=cycles)
     scopes = [f"TOP.tb.links[{link}].u" for link in range(LINKS)]
     commands = {
         "wc -l": ["wc", "-l", dump],
@@ -34,6 +34,7 @@ def main():
         "pywellen, all interfaces": python("peer_handshake.py", "pywellen", dump, *scopes),
         "vcdvcd, one interface": python("peer_handshake.py", "vcdvcd", dump, scopes[-1]),
     }
-    title = f"{size_of(dump)}, {LINKS} interfaces, 200,000 cycles"
+    title = f"{size_of(dump)}, {LINKS} interfaces, {cycles:,} cycles"
     slow = ("vcdvcd, one interface", "pywellen, all interfaces")
+    commands = {name: command for name, command in commands.items() if with_slow_peers or name not in slow}
     agree(compare(title, commands, "traceguard, one interface", slow=slow))

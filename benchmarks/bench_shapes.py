@@ -1,0 +1,68 @@
+"""Dumps unlike the one that the scanner was tuned on."""
+
+import re
+import sys
+
+from benchmarks.bench_dump import LINKS, agree, check
+from benchmarks.harness import DUMPS, TRACEGUARD, compare, python, size_of, verilated
+
+
+def rewritten(dump, name, change):
+    """A copy whose body has gone through `change`, some whole lines at a time."""
+    copy = DUMPS / f"{dump.stem}_{name}.vcd"
+    if not copy.exists():
+        with dump.open("rb") as source, copy.open("wb") as target:
+            target.write(source.read(1 << 20) + source.readline())
+            while lines := source.read(1 << 24) + source.readline():
+                target.write(change(lines))
+    return copy
+
+
+def many_variables():
+    dump = DUMPS / "million_variables.vcd"
+    if not dump.exists():
+        with dump.open("w") as file:
+            file.write("$scope module tb $end\n$var wire 1 ! clk $end\n")
+            file.write("$var wire 1 # valid $end\n$var wire 1 % ready $end\n")
+            for unit in range(10_000):
+                file.write(f"$scope module u{unit} $end\n$var wire 1 ! clk $end\n")
+                for net in range(99):
+                    width, select = (8, " [7:0]") if net % 2 else (1, "")
+                    file.write(f"$var wire {width} {100 * unit + net:x} net_{unit % 50}_{net}{select} $end\n")
+                file.write("$upscope $end\n")
+            file.write("$upscope $end\n$enddefinitions $end\n#0\n0!\n1#\n1%\n#5\n1!\n")
+    return dump
+
+
+def main():
+    dump = verilated("one_link.v", CYCLES=10_000_000)
+    commands = {
+        "traceguard": check(dump),
+        "pywellen": python("peer_handshake.py", "pywellen", dump, "TOP.tb"),
+    }
+    agree(
+        compare(
+            f"Five signals, 10 million cycles, {size_of(dump)}", commands, "traceguard", slow=["pywellen"]
+        )
+    )
+
+    usual = verilated("soc.v", LINKS=LINKS, CYCLES=200_000)
+    dumps = {
+        "the usual dump": usual,
+        "512-bit payloads": verilated("soc.v", LINKS=LINKS, CYCLES=45_000, WIDTH=512),
+        "full of x": rewritten(usual, "x", lambda lines: re.sub(rb"(?m)^b[01]{8}", b"bxxxxxxxx", lines)),
+        "changes on the timestamp's line": rewritten(
+            usual, "flat", lambda s: s.replace(b"\n", b" ").replace(b" #", b"\n#")
+        ),
+        "CRLF": rewritten(usual, "crlf", lambda lines: lines.replace(b"\n", b"\r\n")),
+    }
+    commands = {f"{name}, {size_of(dump)}": check(dump) for name, dump in dumps.items()}
+    compare("Every interface, in other layouts", commands, next(iter(commands)), repeats=3)
+
+    dump = many_variables()
+    commands = {
+        "pywellen opens it": [sys.executable, "-c", f"import pywellen; pywellen.Waveform({str(dump)!r})"],
+        "traceguard check": [TRACEGUARD, "check", dump],
+        "traceguard list": [TRACEGUARD, "list", dump],
+    }
+    compare("A header of a million variables", commands, "pywellen opens it", repeats=3)
