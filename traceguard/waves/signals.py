@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -56,13 +56,14 @@ class Hierarchy:
     ) -> None:
         self.members: dict[Scope, dict[str, Signal]] = {}
         self._parts: list[Signal] = []
-        by_path: dict[str, list[Signal]] = {}
-        for declaration in declarations:
-            signal = _signal_of(declaration)
-            by_path.setdefault(signal.path, []).append(signal)
+        firsts: dict[str, Signal] = {}
+        namesakes: dict[str, list[Signal]] = {}
+        for signal in map(_signal_of, declarations):
+            if (first := firsts.setdefault(signal.path, signal)) is not signal:
+                namesakes.setdefault(signal.path, [first]).append(signal)
         declared: list[Signal] = []
-        for namesakes in by_path.values():
-            declared += namesakes if len(namesakes) == 1 else self._joined(namesakes)
+        for path, first in firsts.items():
+            declared += self._joined(namesakes[path]) if path in namesakes else (first,)
         self.signals = rename(declared)
         for signal, original in zip(self.signals, declared, strict=True):
             self.members.setdefault(signal.scope, {}).setdefault(signal.name, signal)
@@ -184,19 +185,30 @@ def _with_range(part: Signal) -> Signal:
 
 
 def _signal_of(declaration: Declaration) -> Signal:
-    scope, name, width, wire, kind, signed = declaration
+    scope, reference, width, wire, kind, signed = declaration
+    prefix, outer = _read_scope(scope)
+    name, inner, last_level, left, right = _read_reference(reference, width)
+    return Signal(prefix + name, outer + inner, last_level, width, (wire,), kind, left, right, signed)
+
+
+# A large design repeats the same scopes and names, and reading them again would be most of its header's cost.
+@lru_cache(maxsize=64)
+def _read_scope(scope: Scope) -> tuple[str, Scope]:
+    """The start of its signals' paths, and its levels."""
+    return ".".join((*scope, "")), tuple(level for written in scope for level in levels(written))
+
+
+@lru_cache(maxsize=1 << 16)
+def _read_reference(name: str, width: int) -> tuple[str, Scope, str, int, int]:
+    """The name without its range, the levels inside it, its last level, and its range."""
     left, right = width - 1, 0
     if name.endswith("]") and (select := _RANGE.fullmatch(name)):
         first, last = int(select[3]), int(select[4] or select[3])
         part_of_name = name.startswith("\\") and not select[2] and select[4] is None
         if select[1] and not part_of_name and abs(first - last) + 1 == width:
             name, left, right = select[1], first, last
-        elif (
-            select[1] and select[4] is not None
-        ):  # a range that is not the width: `mem [0:3]`, a text's length
+        elif select[1] and select[4] is not None:  # not the width: `mem [0:3]`, or a text's length
             name = select[1]
     name = name.replace(" [", "[")
-    *inner, last_level = levels(name)
-    outer = tuple(level for written in scope for level in levels(written))
-    path = ".".join((*scope, name))
-    return Signal(path, (*outer, *inner), last_level, width, (wire,), kind, left, right, signed)
+    written = levels(name)
+    return name, written[:-1], written[-1], left, right

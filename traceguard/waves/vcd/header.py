@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 from traceguard.errors import TraceguardError
@@ -42,6 +43,7 @@ class Header(NamedTuple):
 
 def read_header(name: str, read: Callable[[int], bytes]) -> Header:
     reader = _Commands(name, read)
+    read_variable = cache(partial(_read_variable, reader))  # every instance of a module repeats its names
     scopes: list[Scope] = [()]
     wire_of: dict[bytes, int] = {}
     wires: list[Declaration] = []
@@ -50,7 +52,8 @@ def read_header(name: str, read: Callable[[int], bytes]) -> Header:
     for kind, size, code, reference, keyword, text in reader:
         if kind:
             wire = wire_of.setdefault(code, len(wires))
-            declaration = _declare(reader, scopes[-1], kind, size, reference, wire)
+            name_of_variable, width, meaning = read_variable(kind, size, reference)
+            declaration = Declaration(scopes[-1], name_of_variable, width, wire, meaning, kind in _SIGNED)
             if wire == len(wires):
                 wires.append(declaration)
             elif declaration.width != wires[wire].width:  # an alias can only show what its wire stores
@@ -116,9 +119,7 @@ class _Commands:
         return TraceguardError(f"{self._name}:{line}: {problem}")
 
 
-def _declare(
-    reader: _Commands, scope: Scope, kind: bytes, size: bytes, reference: bytes, wire: int
-) -> Declaration:
+def _read_variable(reader: _Commands, kind: bytes, size: bytes, reference: bytes) -> tuple[str, int, Kind]:
     words = reference.split()
     if not size.isdigit() or not words or b"$var" in words[1:]:
         raise reader.error("a variable should read `$var TYPE WIDTH ID NAME $end`.")
@@ -129,9 +130,7 @@ def _declare(
     name, width, meaning = _decode(b" ".join(words)), int(size), _KINDS.get(kind, "bits")
     if meaning == "parameter" and width == 0:  # how ModelSim declares a real one
         meaning = "real"
-    if meaning in ("real", "string"):
-        width = TEXT_WIDTH
-    return Declaration(scope, name, width, wire, meaning, kind in _SIGNED)
+    return name, TEXT_WIDTH if meaning in ("real", "string") else width, meaning
 
 
 def _scope_name(text: bytes) -> Scope:
