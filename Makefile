@@ -2,8 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-# Programs that the tests run. Each comes in the Debian package of the same name.
-TOOLS = iverilog
+# Programs that the tests run, with the Debian package where its name differs.
+TOOLS = iverilog verilator g++ ghdl spin dot:graphviz chromium
 
 .PHONY: demo test lint samples bench tools
 
@@ -19,11 +19,12 @@ lint: $(VENV)/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-samples: $(VENV)/installed tools
+samples: $(VENV)/installed
+	scripts/install-tools.sh iverilog
 	$(BIN)/python hdl/simulate.py
+	$(BIN)/python hdl/analysers.py
 
-bench: $(VENV)/installed-dev
-	scripts/install-tools.sh $(TOOLS) verilator
+bench: $(VENV)/installed-dev tools
 	$(BIN)/python -m compileall -q traceguard
 	$(BIN)/python -m benchmarks
 

@@ -1,10 +1,10 @@
 #!/bin/sh
-# Install those of the named programs that are missing, from the Debian packages of the same names.
+# Install those of the named programs that are missing. Each is PROGRAM, or PROGRAM:DEBIAN_PACKAGE.
 set -u
 
 missing=
 for tool; do
-  command -v "$tool" >/dev/null || missing="$missing $tool"
+  command -v "${tool%:*}" >/dev/null || missing="$missing ${tool#*:}"
 done
 [ -n "$missing" ] || exit 0
 
@@ -17,7 +17,7 @@ fi
 
 cat >&2 <<END
 Could not install:$missing
-Install them yourself, then run make again:
+Install them yourself, then run make again. These are Debian's names; others may differ a little.
   Debian, Ubuntu   sudo apt-get install$missing
   Fedora           sudo dnf install$missing
   macOS            brew install$(echo "$missing" | sed 's/iverilog/icarus-verilog/')

@@ -178,7 +178,8 @@ def test_a_flow_can_be_waived(check, last, waived):
 
 def test_waived_findings_and_unused_waivers_stay_visible(cli, check):
     check(
-        '[[waivers]]\nrule = "valid_hold"\nreason = "ticket 12"\n[[waivers]]\nrule = "max_wait"\nreason = "old"'
+        '[[waivers]]\nrule = "valid_hold"\nreason = "ticket 12"\n'
+        '[[waivers]]\nrule = "max_wait"\nreason = "old"'
     )
     output = " ".join(cli("check", WITHDRAWS)[1].split())
     assert "3 times, first at cycle 28 (285 ns). Only a warning, since it is waived: ticket 12" in output
