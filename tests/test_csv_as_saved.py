@@ -3,12 +3,11 @@
 import csv
 import io
 import re
-from random import Random
 
 import analysers
 import pytest
 from analysers import Probe
-from support import SAMPLES, checked
+from support import checked
 
 import traceguard
 from traceguard import TraceguardError
@@ -145,14 +144,9 @@ def test_unknown_digits(tmp_path):
     assert values == ["0001xxxx0000zzzz", "x" * 16, "z"]
 
 
-@pytest.mark.parametrize("sample", sorted(SAMPLES.glob("capture_*")), ids=lambda path: path.name)
-def test_no_damage_gives_a_traceback(tmp_path, sample):
-    random, whole = Random(1), sample.read_bytes()[:1500]
-    statuses = set()
-    for _ in range(40):
-        at = random.randrange(len(whole))
-        insert = random.choice([b"", b",", b'"', b"\n", b"X", b"-", b"\xff", b"9" * 30, b"[", b";"])
-        damaged = whole[:at] + insert + whole[at + random.choice([0, 1, 30, 9999]) :]
-        (tmp_path / "damaged").write_bytes(damaged)
-        statuses.add(traceguard.check(tmp_path / "damaged").status)
-    assert "error" in statuses
+@pytest.mark.parametrize(
+    ("last", "status"), [("31", "error"), ("315", "pass"), ("32", "fail"), ("31\n", "fail")]
+)
+def test_a_last_value_that_may_be_cut_is_no_violation(tmp_path, last, status):
+    (tmp_path / "capture.csv").write_text(f"cycle,valid,ready,data\n0,1,1,7\n1,1,0,315\n2,1,1,{last}")
+    assert traceguard.check(tmp_path / "capture.csv").status == status

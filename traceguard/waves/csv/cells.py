@@ -82,10 +82,13 @@ class Column:
 
     @property
     def ends_in_a_stub(self) -> bool:
-        """The last cell is empty, or shorter than the others, which are padded to one length."""
+        """The last cell is the start of the one above, or shorter than others that are padded alike."""
         others, last = self.lengths[:-1], self.lengths[-1]
-        is_shorter = len(others) > 1 and last < others.min() == others.max()
-        return bool(is_shorter and (last == 0 or re.search(rb"[a-f]|\n0\d", self.plain)))
+        if not len(others) or last >= others[-1]:
+            return False
+        above, stub = self.plain.rsplit(b"\n", 3)[-3:-1]
+        is_padded = len(others) > 1 and others.min() == others.max()
+        return above.startswith(stub) or bool(is_padded and re.search(rb"[a-f]|\n0\d", self.plain))
 
     def starts_with(self, prefix: bytes) -> Mask:
         if prefix[:1] not in self.plain:
