@@ -14,6 +14,10 @@ from traceguard.errors import TraceguardError
 from traceguard.sva.tree import Place
 
 MAX_RULE_FILE = 16 << 20
+MAX_OPERATORS = 4000  # in a statement; pyslang recurses along a chain of them, and overflows its stack
+_MOST_QUOTED = 120  # characters on each side of an error
+_COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
+_OPERATOR = re.compile(rb"[-+*/%&|^<>=?#.[]+|\b(?:and|or|intersect|within)\b")
 # pyslang binds no expression for `default disable iff`, so it is read as a variable of this name.
 DEFAULT_DISABLE = "dis$iff"
 _AS_VARIABLE = (b"var    ", DEFAULT_DISABLE.encode(), b"=  ")
@@ -86,6 +90,18 @@ class Parse:
         self._texts: dict[int, bytes] = {}
         self._originals: dict[str, bytes] = {}
         self._parse(text.encode(), {})
+        if len(text) > MAX_OPERATORS:
+            self._refuse_long_chains(text)
+
+    def _refuse_long_chains(self, text: str) -> None:
+        blanked = _COMMENT.sub(lambda comment: " " * len(comment[0].encode()), text).encode()
+        for statement in re.finditer(rb"[^;]+", blanked):
+            if len(statement[0]) > MAX_OPERATORS and len(_OPERATOR.findall(statement[0])) > MAX_OPERATORS:
+                end = self.syntax.root.getLastToken().location.buffer
+                raise self.error(
+                    pyslang.SourceLocation(end, statement.end() - 1),
+                    f"this statement has more than {MAX_OPERATORS:,} operators. Split it.",
+                )
 
     def _parse(self, text: bytes, included: Mapping[str, bytes]) -> None:
         self.sources = pyslang.SourceManager()
@@ -145,8 +161,9 @@ class Parse:
     def error(self, location: Any, problem: str) -> TraceguardError:
         """An error that shows its line, with a caret."""
         place = self.place(pyslang.SourceRange(location, location))
-        line, column = (place.before + place.text + place.after).partition("\n")[0], len(place.before) + 1
-        return TraceguardError(f"{place}:{column}: {problem}\n{line.expandtabs(1)}\n{'^':>{column}}")
+        before, after = place.before[-_MOST_QUOTED:], (place.text + place.after)[:_MOST_QUOTED]
+        line, caret = (before + after).partition("\n")[0].expandtabs(1), " " * len(before) + "^"
+        return TraceguardError(f"{place}:{len(place.before) + 1}: {problem}\n{line}\n{caret}")
 
     def unsupported(self, location: Any, what: str) -> TraceguardError:
         return self.error(location, f"{what} is not supported. docs/assertions.md lists what is.")

@@ -27,6 +27,7 @@ _SAME_WIDTH = {
     "LogicalShiftRight": "shift_right",
 }
 _COMPARISONS = {"Equality": "equal", "CaseEquality": "case_equal", "WildcardEquality": "wildcard_equal"}
+_ASSOCIATIVE = {"LogicalAnd", "LogicalOr", "BinaryAnd", "BinaryOr", "BinaryXor", "Add"}
 _INVERSE_OF = {
     "Inequality": "Equality",
     "CaseInequality": "CaseEquality",
@@ -109,7 +110,10 @@ class ExpressionLowering:
         return ex.invert(result) if name in _INVERSE_OF else result
 
     def _lower_binary_op(self, node: Any) -> Expr:
-        name, left, right = node.op.name, self(node.left), self(node.right)
+        name = node.op.name
+        if name in _ASSOCIATIVE:
+            return _balanced(name, [self(operand) for operand in _chain(node)])
+        left, right = self(node.left), self(node.right)
         result = _binary(
             _INVERSE_OF.get(name, name), left, right, node.left.type.isSigned, node.right.type.isSigned
         )
@@ -233,6 +237,23 @@ def width_of(kind: Any) -> int:
         return int(kind.bitWidth)
     is_array = kind.canonicalType.kind == ast.SymbolKind.FixedSizeUnpackedArrayType
     return int(kind.fixedRange.width * width_of(kind.arrayElementType)) if is_array else 0
+
+
+def _chain(node: Any) -> list[Any]:
+    """The operands of `a | b | c`, which pyslang nests to the left."""
+    operator, later = node.op, []
+    while node.kind == ast.ExpressionKind.BinaryOp and node.op == operator:
+        later.append(node.right)
+        node = node.left
+    return [node, *reversed(later)]
+
+
+def _balanced(name: str, operands: list[Expr]) -> Expr:
+    """As a shallow tree, so that a generated chain of hundreds does not count as deep nesting."""
+    if len(operands) == 1:
+        return operands[0]
+    half = (len(operands) + 1) // 2
+    return _binary(name, _balanced(name, operands[:half]), _balanced(name, operands[half:]), False, False)
 
 
 def _binary(name: str, left: Expr, right: Expr, signed: bool, right_signed: bool) -> Expr:

@@ -1,0 +1,130 @@
+"""The command ends cleanly, with the right status, when the machine or the input works against it."""
+
+import os
+import resource
+import signal
+import subprocess
+import threading
+from random import Random
+
+import pytest
+from support import COMMAND, SAMPLES, cycles_vcd, stream
+
+import traceguard
+
+GOOD, BAD = SAMPLES / "sender_correct.vcd", SAMPLES / "sender_data_bug.vcd"
+HEADER = "$var wire 1 ! clk $end $var wire 1 # valid $end $var wire 1 % ready $end "
+BODY = "$enddefinitions $end\n#0 0! 1# 1%\n#5 1!\n"
+
+
+def long_trace(cycles):
+    valid, ready, data, _ = stream(Random(1), cycles)
+    return cycles_vcd({"tb.valid": valid, "tb.ready": ready, "tb.data/8": data}).encode()
+
+
+def run(*arguments, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "timeout": 120} | options
+    return subprocess.run([COMMAND, *arguments], **options)
+
+
+def test_ctrl_c_while_a_simulation_is_silent(tmp_path):
+    os.mkfifo(tmp_path / "dump")
+    with (
+        subprocess.Popen([COMMAND, "check", tmp_path / "dump"], stderr=subprocess.PIPE) as checking,
+        open(tmp_path / "dump", "wb", buffering=0) as dump,
+    ):
+        dump.write(long_trace(5000))  # more than a pipe holds, so the reading has begun
+        checking.send_signal(signal.SIGINT)
+        assert (checking.wait(60), checking.stderr.read()) == (130, b"")
+
+
+@pytest.mark.parametrize("form", ["text", "json"])
+def test_a_full_disk_under_the_report(form):
+    with open("/dev/full", "w") as full:
+        ended = run("check", GOOD, "--format", form, stdout=full)
+    assert (ended.returncode, ended.stderr) == (
+        2,
+        "error: Cannot write the report: No space left on device.\n",
+    )
+
+
+def test_a_full_disk_keeps_the_earlier_file(tmp_path):
+    def no_room():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    (tmp_path / "junit.xml").write_text("earlier")
+    ended = run("check", BAD, "--junit", tmp_path / "junit.xml", preexec_fn=no_room)
+    assert (ended.returncode, "junit.xml" in ended.stderr, "Traceback" in ended.stderr) == (2, True, False)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_file_that_is_still_being_written_never_fails(tmp_path, block_size):
+    block_size(3000)
+    whole, path = long_trace(1500), tmp_path / "growing.vcd"
+    path.write_bytes(whole[:5000])
+
+    def simulate():
+        with path.open("ab", buffering=0) as dump:
+            for start in range(5000, len(whole), 3):
+                dump.write(whole[start : start + 3])
+
+    simulation, statuses = threading.Thread(target=simulate), set()
+    simulation.start()
+    while simulation.is_alive():
+        statuses.add(traceguard.check(path, allow_truncated=True).status)
+    assert statuses | {traceguard.check(path).status} == {"pass"}
+
+
+def test_several_first_runs_at_once(tmp_path):
+    (tmp_path / "dump.vcd").write_bytes(long_trace(40_000))
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    command = [COMMAND, "check", tmp_path / "dump.vcd"]
+    runs = [subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) for _ in range(3)]
+    assert [each.wait(300) for each in runs] == [0, 0, 0]
+    assert {file.suffix for file in tmp_path.glob("cache/traceguard/*")} == {".o"}
+
+
+PAST_A_LIMIT = {
+    "a vector": (lambda: f"{HEADER}$var wire 4000000000 & data $end {BODY}", None, "wider than the limit"),
+    "scopes": (lambda: "$scope module m $end\n" * 100_000, None, "nested more than"),
+    "a comment": (lambda: "$comment " + "word " * 8_000_000, None, "no $end within"),
+    "a token": (lambda: HEADER + BODY + "b" + "1" * 40_000_000, None, "MiB"),
+    "a time": (lambda: f"{HEADER}{BODY}#{'9' * 5000}\n0!\n", None, "time"),
+    "a repeat": (None, "(valid ##1 ready)[*1000000000]", "20,000"),
+    "brackets": (None, "(" * 100_000 + "valid" + ")" * 100_000, "own.sv:1"),
+    "a chain": (None, " ^ ".join(["valid"] * 50_000), "4,000 operators"),
+    "a replication": (None, "{100000000{valid}} != 0", "own.sv:1"),
+    "history": (None, "$past(valid, 2000000000) !== 0", "own.sv:1"),
+}
+
+
+@pytest.mark.parametrize("what", PAST_A_LIMIT)
+def test_input_past_a_limit_is_refused_under_a_cap(tmp_path, what):
+    def cap():
+        resource.setrlimit(resource.RLIMIT_DATA, (1 << 30, 1 << 30))
+        resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
+
+    trace, rule, named = PAST_A_LIMIT[what]
+    (tmp_path / "dump.vcd").write_text(trace() if trace else HEADER + BODY)
+    (tmp_path / "own.sv").write_text(f"assert property (@(posedge clk) {rule or 'valid'});")
+    ended = run("check", "dump.vcd", "--rules", "own.sv", cwd=tmp_path, preexec_fn=cap)
+    assert (ended.returncode, named in ended.stderr, len(ended.stderr) < 600) == (2, True, True)
+
+
+@pytest.mark.parametrize("command", ["check", "list", "list --signals", "transfers", "find 1", "init"])
+def test_control_characters_never_reach_the_terminal(cli, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    hostile = BAD.read_text().replace("out_", "o\x1b[2J\x07\x9b_").replace(" dut ", " d\x1b]0;t ")
+    (tmp_path / "a\x1b[1m.vcd").write_text(hostile)
+    name, *options = command.split()
+    status, *printed = cli(name, "a\x1b[1m.vcd", *options)
+    assert (status, set("".join(printed)) & set("\x1b\x07\x9b")) == (int(name == "check"), set())
+
+
+@pytest.mark.parametrize("operator", ["||", "|", "^", "+"])
+def test_a_long_chain_is_within_the_limits(tmp_path, operator):
+    (tmp_path / "dump.vcd").write_text(cycles_vcd({"tb.a/16": [1, 300, 600, 601]}))
+    terms = f" {operator} ".join(f"(a == {number})" for number in range(1, 601))
+    (tmp_path / "own.sv").write_text(f"assert property (@(posedge clk) {terms});")
+    assert traceguard.check(tmp_path / "dump.vcd", rules=tmp_path / "own.sv").first_violation.cycle == 3
