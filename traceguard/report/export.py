@@ -6,7 +6,7 @@ import csv
 import re
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO, TypeAlias
 
 import numpy as np
 
@@ -16,12 +16,14 @@ from traceguard.waves.changes import Block
 from traceguard.waves.logic import Logic, numbers
 from traceguard.waves.sampling import EVERY_SAMPLE, Clock, Timeline
 from traceguard.waves.signals import Hierarchy, Scope, Signal, within
-from traceguard.waves.source import Progress, Source, parse_time
+from traceguard.waves.source import Progress, Source, Timescale, parse_time
 from traceguard.waves.trace import find_clock
 from traceguard.waves.values import hexadecimal, unpacked_text
 
 _ROWS_AT_ONCE = 1 << 12
-_ANALYSERS_MARKS = ("_TRIGGER", "_WINDOW", "_GAP")
+ANALYSERS_MARKS = ("_TRIGGER", "_WINDOW", "_GAP", "_SAMPLE")
+
+Event: TypeAlias = tuple[int, Any, Any]  # a time, a variable of the writer, and its new value
 
 
 class Excerpt(NamedTuple):
@@ -58,7 +60,7 @@ class Excerpt(NamedTuple):
 def choose_signals(hierarchy: Hierarchy, names: Sequence[str], scope: Scope) -> list[Signal]:
     """Each name is a path, the end of one, or a pattern with `*` and `?`. None at all means every signal."""
     inside = [signal for signal in hierarchy.signals if within(signal.scope, scope) and signal.width]
-    chosen = [] if names else [signal for signal in inside if signal.name not in _ANALYSERS_MARKS]
+    chosen = [] if names else [signal for signal in inside if signal.name not in ANALYSERS_MARKS]
     for name in names:
         if "*" not in name and "?" not in name:
             chosen.append(hierarchy.find(name, scope))
@@ -94,7 +96,9 @@ def write_csv(excerpt: Excerpt, clock: Clock, file: TextIO) -> None:
     timescale = excerpt.source.timescale
     writer = csv.writer(file, lineterminator="\n")
     time_heading = f"time [{timescale.unit}]" if timescale else "time"
-    writer.writerow(["cycle", time_heading, "segment", *(_as_text(s.path + _range(s)) for s in signals)])
+    writer.writerow(
+        ["cycle", time_heading, "segment", *(_as_text(s.path + declared_range(s)) for s in signals)]
+    )
     timeline, segment, rows = Timeline([clock]), 0, 0
     for block in excerpt.blocks(timeline):
         edges = timeline.advance(block)[clock]
@@ -106,10 +110,6 @@ def write_csv(excerpt: Excerpt, clock: Clock, file: TextIO) -> None:
         rows += len(edges)
     if not rows:
         raise TraceguardError(f"{clock.name} never ticks there, so there is no cycle to write. See --clock.")
-
-
-def _range(signal: Signal) -> str:
-    return "" if signal.is_text or signal.width == 1 else f"[{signal.left}:{signal.right}]"
 
 
 def _as_text(text: str) -> str:
@@ -130,68 +130,104 @@ def _cells(signal: Signal, values: Logic) -> list[str]:
 
 
 def write_vcd(excerpt: Excerpt, file: TextIO) -> None:
+    Dump(excerpt.source, excerpt.signals, file).write([excerpt])
+
+
+def declared_range(signal: Signal) -> str:
+    return "" if signal.is_text or signal.width == 1 else f"[{signal.left}:{signal.right}]"
+
+
+class Dump:
     """A capture has no clock to write, so it gets the form of an ILA's VCD: a tick for each sample."""
-    is_capture = excerpt.source.one_step_per_cycle
-    timeline = Timeline([EVERY_SAMPLE])
-    dump = None
-    for block in excerpt.blocks(timeline):
-        first_cycle = timeline.advance(block)[EVERY_SAMPLE].first_cycle
-        times = np.arange(len(block.times)) + first_cycle if is_capture else block.times
-        if dump is None:
-            # In mid-simulation, an edge in the first timestamp needs the values from before it.
-            has_past = first_cycle > 0 and not is_capture and not block.starts_segment
-            dump = _Dump(excerpt, file, int(times[0]) - has_past)
-        dump.add(block, times.tolist())
-    assert dump
-    dump.writer.close(int(times[-1]))
 
+    def __init__(self, source: Source, signals: Sequence[Signal], file: TextIO) -> None:
+        self._source, self._signals, self._file = source, signals, file
+        self._variables: dict[tuple[int, ...], tuple[Signal, Any]] = {}
+        self._window = 0
 
-class _Dump:
-    def __init__(self, excerpt: Excerpt, file: TextIO, start: int) -> None:
+    def write(self, excerpts: Sequence[Excerpt]) -> None:
+        """Between one excerpt and the next, every signal keeps its value."""
+        is_open = False
+        for excerpt in excerpts:
+            timeline = Timeline([EVERY_SAMPLE])
+            for place, block in enumerate(excerpt.blocks(timeline)):
+                first_cycle = timeline.advance(block)[EVERY_SAMPLE].first_cycle
+                cycles = range(first_cycle, first_cycle + len(block.times))
+                times = self._times(block, cycles)
+                # In mid-simulation, an edge in the first timestamp needs the values from before it.
+                has_past = first_cycle > 0 and not (self._source.one_step_per_cycle or block.starts_segment)
+                start = times[0] - has_past
+                if not is_open:
+                    self._open(start)
+                elif block.starts_segment:
+                    self._interrupt(times[0])
+                is_open = True
+                events = [*self._marks(cycles, times), *self._changes(block, times, None if place else start)]
+                for time, variable, value in sorted(events, key=lambda event: event[0]):
+                    self._writer.change(variable, time, value)
+        self._close(times[-1])
+
+    def _times(self, block: Block, cycles: range) -> list[int]:
+        return list(cycles if self._source.one_step_per_cycle else block.times.tolist())
+
+    def _timescale(self) -> Timescale | None:
+        return None if self._source.one_step_per_cycle else self._source.timescale
+
+    def _origin(self) -> str:
+        return "traceguard, from a pin analyser" if self._source.is_pin_capture else "traceguard"
+
+    def _levels(self, signal: Signal) -> list[str]:
+        """Its scopes and its name, as any reader of VCD takes them."""
+        return ["_".join(level.split()) for level in (*(signal.scope or ["top"]), signal.name)]
+
+    def _open(self, start: int) -> None:
         from vcd import VCDWriter
 
-        self._source, self._start = excerpt.source, start
-        timescale = None if self._source.one_step_per_cycle else self._source.timescale
-        origin = "traceguard, from a pin analyser" if self._source.is_pin_capture else "traceguard"
-        self.writer = VCDWriter(file, str(timescale or "1ps"), date="", version=origin, init_timestamp=start)
-        self._variables: dict[tuple[int, ...], tuple[Signal, Any]] = {}
-        for signal in excerpt.signals:
-            self._register(signal)
-        self._window, self._is_empty = 0, True
-        self._marks = [
-            self.writer.register_var(["capture"], name, "reg", 1, 0)
-            for name in _ANALYSERS_MARKS[:2]
-            if self._source.one_step_per_cycle
-        ]
+        timescale = str(self._timescale() or "1ps")
+        self._writer = VCDWriter(self._file, timescale, date="", version=self._origin(), init_timestamp=start)
+        for levels, signal in {(*self._levels(s), declared_range(s)): s for s in self._signals}.items():
+            self._register(levels[:-2], " ".join(levels[-2:]).rstrip(), signal)
+        if self._source.one_step_per_cycle:
+            self._trigger_mark, self._window_mark = map(self._register_mark, ANALYSERS_MARKS[:2])
 
-    def _register(self, signal: Signal) -> None:
-        *scope, name = ("_".join(level.split()) for level in (*(signal.scope or ["top"]), signal.name))
-        name += _range(signal) and f" {_range(signal)}"
+    def _register(self, scope: Scope, name: str, signal: Signal) -> None:
         if signal.wires in self._variables:
-            self.writer.register_alias(scope, name, self._variables[signal.wires][1])
+            self._writer.register_alias(scope, name, self._variables[signal.wires][1])
             return
-        kind = "string" if signal.is_text else "integer" if signal.signed else "wire"
-        variable = self.writer.register_var(scope, name, kind, 1 if signal.is_text else signal.width)
+        kind = "parameter" if signal.kind == "parameter" else "integer" if signal.signed else "wire"
+        size = 1 if signal.is_text else signal.width
+        variable = self._writer.register_var(scope, name, "string" if signal.is_text else kind, size)
         self._variables[signal.wires] = signal, variable
 
-    def add(self, block: Block, times: list[int]) -> None:
-        is_first, self._is_empty = self._is_empty, False
-        events = []
-        if block.starts_segment and not is_first and self._marks:
+    def _register_mark(self, name: str) -> Any:
+        return self._writer.register_var(["capture"], name, "reg", 1, 0)
+
+    def _interrupt(self, time: int) -> None:
+        if self._source.one_step_per_cycle:
             self._window ^= 1
-            events.append((times[0], self._marks[1], self._window))
-        elif block.starts_segment and not is_first:
-            self.writer.dump_off(times[0])
-            self.writer.dump_on(times[0])
+            self._writer.change(self._window_mark, time, self._window)
+        else:
+            self._writer.dump_off(time)
+            self._writer.dump_on(time)
+
+    def _marks(self, cycles: range, times: list[int]) -> Iterator[Event]:
+        """The changes of what the source has no signal for."""
         if windows := self._source.windows:
-            events += [(n, self._marks[0], int(windows.position(n).from_trigger == 0)) for n in times]
+            for cycle, time in zip(cycles, times, strict=True):
+                yield time, self._trigger_mark, int(windows.position(cycle).from_trigger == 0)
+
+    def _changes(self, block: Block, times: list[int], start: int | None) -> Iterator[Event]:
+        """With a `start`, the values from before the block are written there."""
         for signal, variable in self._variables.values():
             steps, values = block[signal]
             before, *later = _values(signal, values)
-            events += [(self._start, variable, before)] if is_first else []
-            events += [(times[step], variable, value) for step, value in zip(steps, later, strict=True)]
-        for time, variable, value in sorted(events, key=lambda event: event[0]):
-            self.writer.change(variable, time, value)
+            if start is not None:
+                yield start, variable, before
+            for step, value in zip(steps.tolist(), later, strict=True):
+                yield times[step], variable, value
+
+    def _close(self, time: int) -> None:
+        self._writer.close(time)
 
 
 def _values(signal: Signal, values: Logic) -> list[Any]:

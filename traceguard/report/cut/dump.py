@@ -1,0 +1,86 @@
+"""Write a cut so that names and times read back as they were."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import TextIO
+
+from traceguard.errors import printable
+from traceguard.report.cut.marks import SCOPE, Mark
+from traceguard.report.export import Dump, Event
+from traceguard.waves.changes import Block
+from traceguard.waves.signals import Signal
+from traceguard.waves.source import Source, Timescale
+
+MOST_BYTES = 32 << 20
+
+
+class TooLargeError(Exception):
+    pass
+
+
+def levels_in_cut(signal: Signal) -> list[str]:
+    """As the source spells them, since the user's options may."""
+    path = printable(" ".join(signal.path.split())).replace("$end", "_end").replace(" $var", " _var")
+    levels = path.split(".")
+    return levels if all(level and level == level.strip() for level in levels) else [path or "_"]
+
+
+class CutDump(Dump):
+    def __init__(
+        self, source: Source, signals: Sequence[Signal], file: TextIO, marks: Sequence[Mark]
+    ) -> None:
+        super().__init__(source, signals, file)
+        self._added = marks
+        self._samples = 0
+
+    def _times(self, block: Block, cycles: range) -> list[int]:
+        return list(block.times.tolist())
+
+    def _timescale(self) -> Timescale | None:
+        return self._source.timescale
+
+    def _origin(self) -> str:
+        return super()._origin() + ("" if self._source.timescale else ", untimed")
+
+    def _levels(self, signal: Signal) -> list[str]:
+        """pyvcd wants a scope for every signal. One without a name, as Verilator writes, adds no level."""
+        levels = levels_in_cut(signal)
+        return levels if len(levels) > 1 else ["", *levels]
+
+    def _open(self, start: int) -> None:
+        super()._open(start)
+        if self._source.one_step_per_cycle:
+            self._sample_mark = self._register_mark("_SAMPLE")
+        events = []
+        for mark in self._added:
+            variable = self._writer.register_var([SCOPE], mark.name, mark.kind, 1)
+            for time, value in mark.changes:
+                text = printable("_".join(value.split())) if isinstance(value, str) else value
+                events.append((max(time, start), variable, text))
+        self._due = deque[Event](sorted(events, key=lambda event: event[0]))
+
+    def _interrupt(self, time: int) -> None:
+        self._write_marks_before(time)
+        super()._interrupt(time)
+
+    def _marks(self, cycles: range, times: list[int]) -> Iterator[Event]:
+        if self._file.tell() > MOST_BYTES:
+            raise TooLargeError
+        yield from super()._marks(cycles, times)
+        for time in times if self._source.one_step_per_cycle else ():
+            self._samples += 1
+            yield time, self._sample_mark, self._samples % 2
+        while self._due and self._due[0][0] <= times[-1]:
+            yield self._due.popleft()
+
+    def _close(self, time: int) -> None:
+        """A viewer draws nothing of the last timestamp, which may be the failing one."""
+        self._write_marks_before(time + 2)
+        super()._close(time + 1)
+
+    def _write_marks_before(self, stop: int) -> None:
+        while self._due and self._due[0][0] < stop:
+            time, variable, value = self._due.popleft()
+            self._writer.change(variable, time, value)

@@ -1,0 +1,58 @@
+"""The signals that a cut adds to the design's own."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from traceguard.checks.results import Violation
+from traceguard.report.focus import cycle_length
+
+SCOPE = "traceguard"
+PREFIX = "tg_"  # so that no bare name in a user's rules can come to mean one of these
+
+
+class Mark(NamedTuple):
+    name: str
+    kind: str  # as a VCD declares it
+    changes: list[tuple[int, int | str]]
+
+    @property
+    def path(self) -> str:
+        return f"{SCOPE}.{self.name}"
+
+
+def marks_of(violation: Violation, has_clock: bool) -> list[Mark]:
+    """A clock's edge samples what stood before it, so there a cycle's values start at the edge before."""
+    waveform, length = violation.waveform, cycle_length(violation)
+    edges = dict(zip(waveform.cycles, waveform.times, strict=True)) if waveform else {}
+
+    def span(cycle: int, time: int) -> tuple[int, int]:
+        if has_clock:
+            return edges.get(cycle - 1, max(0, time - length)), time
+        return time, edges.get(cycle + 1, time + length)
+
+    def pulse(name: str, cycle: int, time: int) -> Mark:
+        end = span(violation.cycle, violation.time)[1] + has_clock  # the failing edge itself is inside
+        return Mark(PREFIX + name, "wire", [(-1, 0), (span(cycle, time)[0], 1), (end, 0)])
+
+    def series(name: str, texts: list[str]) -> Mark:
+        changes: dict[int, int | str] = {-1: "?"}
+        for (cycle, time), text in zip(edges.items(), texts, strict=True):
+            start, end = span(cycle, time)
+            changes |= {start: text, end: "?"}
+        return Mark(PREFIX + name, "string", sorted(changes.items()))
+
+    began = violation.stalled_since or (violation.start_cycle, violation.start_time)
+    marks = [pulse("violation", violation.cycle, violation.time), pulse("attempt", *began)]
+    if waveform:
+        marks.append(series("cycle", [str(cycle) for cycle in edges]))
+        marks += [
+            series(row.label, row.cells)
+            for row in waveform.rows
+            if row.is_text and "arc" in violation.details
+        ]
+    return marks
+
+
+def left_out(start: int, end: int) -> Mark:
+    return Mark(f"{PREFIX}left_out", "wire", [(-1, 0), (start, 1), (end, 0)])

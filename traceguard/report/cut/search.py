@@ -1,0 +1,195 @@
+"""Find a small part of a trace that fails as the whole does.
+
+How much a verdict needs is hard to foresee: a burst's address, ten failures for a race, a transfer that
+tells a real pair from a false one. So each try is written and checked, and the next reaches further.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from traceguard.checks.options import Options
+from traceguard.checks.plan import make_plan
+from traceguard.checks.results import TraceResult, Violation
+from traceguard.checks.run import check_source
+from traceguard.errors import TraceguardError
+from traceguard.report import focus
+from traceguard.report.cut.dump import CutDump, TooLargeError
+from traceguard.report.cut.marks import PREFIX, SCOPE, Mark, left_out, marks_of
+from traceguard.report.export import ANALYSERS_MARKS, Excerpt
+from traceguard.waves.formats import open_source
+from traceguard.waves.sampling import Timeline
+from traceguard.waves.signals import Signal
+from traceguard.waves.source import parse_time
+
+REACH = 32  # cycles before the attempt and after the failure, at first
+_GROWTH = 8
+_SHORT = 1000  # cycles, up to which a cut has room for signals that the rule does not read
+_MOST_BYSTANDERS = 1000
+_RESET_CYCLES = 4
+_LATEST = int(np.iinfo(np.int64).max)
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+
+class Cut(NamedTuple):
+    file: Path
+    violation: Violation
+    shown: list[Signal]
+    marks: list[Mark]
+    cursor: int  # where the values are those that were judged
+    cycle_length: int
+    is_faithful: bool  # checking it gives the same violation
+
+
+class _Recipe(NamedTuple):
+    signals: Sequence[Signal]
+    spans: Sequence[Span]
+
+
+def make_cut(result: TraceResult, options: Options, folder: Path) -> Cut:
+    """The cut for a trace's first violation, among other tries in a scratch folder."""
+    return _Search(result, options).run(folder)
+
+
+class _Search:
+    def __init__(self, result: TraceResult, options: Options) -> None:
+        assert result.first_violation
+        self._result, self._violation, self._options = result, result.first_violation, options
+        self._source = source = open_source(result.file).for_clock(options.clock)
+        self._interfaces = focus.interfaces_of(self._violation, result)
+        self._shown = focus.signals_of(self._violation, result, source.hierarchy)
+        self._cycle = focus.cycle_length(self._violation)
+        self._has_clock = not source.one_step_per_cycle and all(found.clock for found in self._interfaces)
+        self._checked = Span(
+            parse_time(options.start or 0, source.timescale),
+            _LATEST if options.end is None else parse_time(options.end, source.timescale),
+        )
+
+    def run(self, folder: Path) -> Cut:
+        """If no try within the limit on size is faithful, the smallest is still worth looking at."""
+        smallest = None
+        for number, recipe in enumerate(self._recipes()):
+            try:
+                cut = self._try(recipe, folder / f"{number}.vcd")
+            except TooLargeError:
+                if smallest:
+                    return smallest
+                break
+            if cut.is_faithful:
+                return cut
+            smallest = smallest or cut
+        glimpse = self._span(REACH)._replace(start=max(0, self._violation.time - REACH * self._cycle))
+        try:
+            return smallest or self._try(_Recipe(self._shown, [glimpse]), folder / "glimpse.vcd")
+        except TooLargeError:
+            raise TraceguardError("even a few cycles of its signals are too large.") from None
+
+    def _recipes(self) -> Iterator[_Recipe]:
+        reach, lead = REACH, self._violation.cycle - self._violation.start_cycle
+        while True:
+            span = self._span(reach)
+            choices = [self._roomy] if lead + reach <= _SHORT else [self._own, self._needed]
+            for signals in choices[: 1 if choices[0] == choices[-1] else None]:
+                yield _Recipe(signals, [span])
+                if reach > REACH and (reset := self._reset) and reset.end < span.start - 1:
+                    yield _Recipe(signals, [reset, span])
+            if reach > max(self._result.cycles.values(), default=0):
+                break
+            reach *= _GROWTH
+        yield _Recipe(self._needed, [self._checked])
+        yield _Recipe(self._all, [self._checked])
+
+    def _span(self, reach: int) -> Span:
+        violation, ticks = self._violation, reach * self._cycle
+        began = violation.start_time
+        if violation.stalled_since and violation.cycle - violation.stalled_since.cycle <= _SHORT:
+            began = min(began, violation.stalled_since.time)
+        return Span(max(began - ticks, self._checked.start), min(violation.time + ticks, self._checked.end))
+
+    def _try(self, recipe: _Recipe, path: Path) -> Cut:
+        marks = marks_of(self._violation, self._has_clock)
+        if len(recipe.spans) > 1:
+            marks.append(left_out(recipe.spans[0].end, recipe.spans[1].start))
+        excerpts = [Excerpt(self._source, recipe.signals, *map(str, span)) for span in recipe.spans]
+        with path.open("w", encoding="utf-8", newline="") as file:
+            CutDump(self._source, recipe.signals, file, marks).write(excerpts)
+        again = check_source(open_source(path), self._options)
+        is_faithful = not again.error and _identity(again.first_violation) == _identity(self._violation)
+        cursor = self._violation.time - self._has_clock
+        return Cut(path, self._violation, self._shown, marks, cursor, self._cycle, is_faithful)
+
+    @cached_property
+    def _all(self) -> list[Signal]:
+        """Without what an analyser or an earlier cut added."""
+        return [
+            signal
+            for signal in self._source.hierarchy.signals
+            if signal.width
+            and not (self._source.one_step_per_cycle and signal.name in ANALYSERS_MARKS)
+            and not (signal.scope == (SCOPE,) and signal.name.startswith(PREFIX))
+        ]
+
+    @cached_property
+    def _own(self) -> list[Signal]:
+        """Enough where the options ask for nothing else."""
+        return self._with_aliases(self._shown)
+
+    @cached_property
+    def _needed(self) -> list[Signal]:
+        plan = make_plan(self._source, self._options)
+        read = [signal for checker in plan.checkers for signal in checker.signals]
+        clocks = [s for checker in plan.checkers for clock in checker.clocks for s in clock.signals]
+        return self._with_aliases([*self._shown, *read, *clocks, *plan.sampled_after])
+
+    @cached_property
+    def _roomy(self) -> list[Signal]:
+        """With the signals nearest to the failure, where its cause is likely to be."""
+        home = self._shown[-1].scope if self._shown else ()
+
+        def distance(signal: Signal) -> tuple[int, int]:
+            shared = max(n for n in range(len(home) + 1) if signal.scope[:n] == home[:n])
+            return -shared, len(signal.scope)
+
+        exact = [signal for signal in self._all if not self._source.doubt(signal)]
+        chosen = {*self._needed, *sorted(exact, key=distance)[:_MOST_BYSTANDERS]}
+        return [signal for signal in self._all if signal in chosen]
+
+    def _with_aliases(self, signals: Sequence[Signal]) -> list[Signal]:
+        wires = {wire for signal in signals for wire in signal.wires}
+        return [signal for signal in self._all if wires.intersection(signal.wires)]
+
+    @cached_property
+    def _reset(self) -> Span | None:
+        """The end of the last reset. Only after one is a response with no request a fault."""
+        texts = [found.reset for found in self._interfaces] + [m.reset for m in self._result.machines]
+        lines = focus.signals_named(texts, self._source.hierarchy, self._violation.interface)
+        if not lines or self._source.one_step_per_cycle:
+            return None
+        released = 0
+        before = Excerpt(self._source, lines, str(self._checked.start), str(self._violation.start_time))
+        for block in before.blocks(Timeline([])):
+            moves = [block[line].steps[-1] for line in lines if len(block[line].steps)]
+            released = int(block.times[max(moves)]) if moves else released
+        start = max(released - _RESET_CYCLES * self._cycle, self._checked.start)
+        return Span(start, released + self._cycle) if released else None
+
+
+def _identity(violation: Violation | None) -> tuple[object, ...] | None:
+    """Cycles are not in it, since those of a cut count from its own start."""
+    if violation is None:
+        return None
+    story = [
+        violation.details.get(key)
+        for key in ("arc", "state", "expected", "actual")
+        if "arc" in violation.details
+    ]
+    return violation.rule, violation.interface, violation.time, violation.start_time, violation.blame, *story

@@ -1,0 +1,55 @@
+"""Open a cut in GTKWave or Surfer with the right signals, zoom and markers."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import TextIO
+
+from traceguard.report.cut.dump import levels_in_cut
+from traceguard.report.cut.search import Cut
+from traceguard.report.export import declared_range
+from traceguard.waves.signals import Signal
+
+# Both formats are lists of commands with no quoting, so a signal with any other name is only in the VCD.
+_PLAIN_NAME = re.compile(r"[A-Za-z_\\][\w.$/\\|:~\[\]()-]*", re.ASCII)
+_CYCLES_BEFORE, _CYCLES_AFTER = 9, 5
+_WAVE_PIXELS = 900
+
+
+def write_gtkwave(cut: Cut, dump_name: str, save_name: str, file: TextIO) -> None:
+    from vcd.gtkw import GTKWColor, GTKWSave
+
+    save, (start, end) = GTKWSave(file), _view(cut)
+    # From these two, GTKWave finds the dump beside the save file, wherever both have been moved.
+    save.dumpfile(f"/traceguard/{dump_name}", abspath=False)
+    save.savefile(f"/traceguard/{save_name}", abspath=False)
+    save.size(1280, 640)
+    save.timestart(start)
+    zoom = -math.log2((end - start) * 200 / _WAVE_PIXELS)
+    save.zoom_markers(zoom, cut.cursor, a=cut.violation.time)
+    print("[markername] Aviolation", file=file)
+    save.sst_expanded(False)
+    save.signals_width(280)
+    for mark in cut.marks:
+        save.trace(mark.path, color=GTKWColor.red if mark is cut.marks[0] else GTKWColor.yellow)
+    save.blank()
+    for path, signal in _listed(cut):
+        save.trace(path + declared_range(signal), color=GTKWColor.normal)
+
+
+def write_surfer(cut: Cut, file: TextIO) -> None:
+    paths = [*(mark.path for mark in cut.marks), *(path for path, _ in _listed(cut))]
+    commands = [f"variable_add {path}" for path in paths]
+    commands += [f"marker_set violation {cut.violation.time}", f"cursor_set {cut.cursor}"]
+    print(*commands, "zoom_to {} {}".format(*_view(cut)), sep="\n", file=file)
+
+
+def _listed(cut: Cut) -> list[tuple[str, Signal]]:
+    named = [(".".join(levels_in_cut(signal)), signal) for signal in cut.shown]
+    return [(path, signal) for path, signal in named if _PLAIN_NAME.fullmatch(path)]
+
+
+def _view(cut: Cut) -> tuple[int, int]:
+    start = max(0, cut.violation.time - _CYCLES_BEFORE * cut.cycle_length)
+    return start, start + (_CYCLES_BEFORE + _CYCLES_AFTER) * cut.cycle_length

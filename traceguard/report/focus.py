@@ -1,0 +1,69 @@
+"""What a reader should look at first: which traces, which cycles and which signals."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from traceguard.checks.results import Interface, TraceResult, Violation
+from traceguard.waves.signals import Hierarchy, Signal, levels
+
+_NAME = re.compile(r"(?<!['\w])[A-Za-z_\\][\w$./|\\]*(?:\[\d+\][\w$./|]+)*")
+
+
+def by_interest(results: Sequence[TraceResult]) -> list[TraceResult]:
+    """For each cause the trace that fails soonest, then the other failures, the errors and the passes."""
+    seen = Counter[object]()
+    turns = {}
+    for result in sorted(results, key=lambda r: r.first_violation.cycle if r.first_violation else 0):
+        first = result.first_violation
+        cause = first and (first.rule, first.interface, first.summary if "arc" in first.details else None)
+        turns[id(result)] = ("fail", "error", "pass").index(result.status), seen[cause], len(turns)
+        seen[cause] += 1
+    return sorted(results, key=lambda result: turns[id(result)])
+
+
+def interfaces_of(violation: Violation, result: TraceResult) -> list[Interface]:
+    """The one that it is on, or the ends of its flow."""
+    names = {violation.interface, *violation.interface.split(":")}
+    own = [found for found in result.interfaces if found.name == violation.interface]
+    return own or [found for found in result.interfaces if names.intersection([found.name, *found.aliases])]
+
+
+def cycle_length(violation: Violation) -> int:
+    """In ticks, and roughly: a clock may be gated, and a clockless protocol has only steps."""
+    if violation.waveform and len(cycles := violation.waveform.cycles) > 1:
+        times = violation.waveform.times
+        return max(1, (times[-1] - times[0]) // (cycles[-1] - cycles[0]))
+    return max(1, violation.time // max(1, violation.cycle))
+
+
+def signals_of(violation: Violation, result: TraceResult, hierarchy: Hierarchy) -> list[Signal]:
+    """The clock, the reset and what the rule reads, in the order in which to show them."""
+    texts: list[str | None] = []
+    for found in interfaces_of(violation, result):
+        texts += [found.clock, found.reset, *found.signals.values()]
+    if texts:
+        return signals_named(texts, hierarchy)
+    for replayed in result.machines:
+        if (replayed.machine.name, replayed.scope) == (violation.rule, violation.interface):
+            texts += [replayed.clock, replayed.reset, replayed.machine.state and replayed.machine.state.text]
+    texts = texts or list(result.cycles)
+    texts += violation.waveform.labels.values() if violation.waveform else ()
+    return signals_named(texts, hierarchy, violation.interface)
+
+
+def signals_named(texts: Iterable[str | None], hierarchy: Hierarchy, scope: str = "") -> list[Signal]:
+    """Those that some names or expressions mention. A bare name means the one nearest to the scope."""
+    home = levels(scope)
+
+    def find(name: str) -> Iterator[Signal]:
+        for depth in range(len(home), -1, -1):
+            yield from hierarchy.matching(name, home[:depth])
+
+    found: list[Signal | None] = []
+    for text in filter(None, texts):
+        whole = next(find(text.removeprefix("!").removeprefix("negedge ")), None)
+        found += [whole] if whole else [next(find(name), None) for name in _NAME.findall(text)]
+    return list(dict.fromkeys(filter(None, found)))
