@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from traceguard.checks.results import Interface, TraceResult, Violation
 from traceguard.waves.signals import Hierarchy, Signal, levels
@@ -29,6 +30,11 @@ def interfaces_of(violation: Violation, result: TraceResult) -> list[Interface]:
     names = {violation.interface, *violation.interface.split(":")}
     own = [found for found in result.interfaces if found.name == violation.interface]
     return own or [found for found in result.interfaces if names.intersection([found.name, *found.aliases])]
+
+
+def shared_depth(paths: Iterable[Sequence[str]]) -> int:
+    """How many levels some scopes or folders have in common."""
+    return len(list(takewhile(lambda names: len(set(names)) == 1, zip(*paths, strict=False))))
 
 
 def cycle_length(violation: Violation) -> int:

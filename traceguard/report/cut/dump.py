@@ -55,7 +55,7 @@ class CutDump(Dump):
             self._sample_mark = self._register_mark("_SAMPLE")
         events = []
         for mark in self._added:
-            variable = self._writer.register_var([SCOPE], mark.name, mark.kind, 1)
+            variable = self._writer.register_var([SCOPE], mark.name, mark.kind, mark.width)
             for time, value in mark.changes:
                 text = printable("_".join(value.split())) if isinstance(value, str) else value
                 events.append((max(time, start), variable, text))

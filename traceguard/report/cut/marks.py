@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from traceguard.checks.results import Violation
@@ -15,6 +16,10 @@ class Mark(NamedTuple):
     name: str
     kind: str  # as a VCD declares it
     changes: list[tuple[int, int | str]]
+
+    @property
+    def width(self) -> int:
+        return 64 if self.kind == "integer" else 1
 
     @property
     def path(self) -> str:
@@ -33,26 +38,24 @@ def marks_of(violation: Violation, has_clock: bool) -> list[Mark]:
 
     def pulse(name: str, cycle: int, time: int) -> Mark:
         end = span(violation.cycle, violation.time)[1] + has_clock  # the failing edge itself is inside
-        return Mark(PREFIX + name, "wire", [(-1, 0), (span(cycle, time)[0], 1), (end, 0)])
+        return Mark(PREFIX + name, "wire", [(0, 0), (span(cycle, time)[0], 1), (end, 0)])
 
-    def series(name: str, texts: list[str]) -> Mark:
-        changes: dict[int, int | str] = {-1: "?"}
-        for (cycle, time), text in zip(edges.items(), texts, strict=True):
+    def series(name: str, kind: str, values: Sequence[int | str]) -> Mark:
+        unknown = "?" if kind == "string" else "x"
+        changes: dict[int, int | str] = {0: unknown}
+        for (cycle, time), value in zip(edges.items(), values, strict=True):
             start, end = span(cycle, time)
-            changes |= {start: text, end: "?"}
-        return Mark(PREFIX + name, "string", sorted(changes.items()))
+            changes |= {start: value, end: unknown}
+        return Mark(PREFIX + name, kind, sorted(changes.items()))
 
     began = violation.stalled_since or (violation.start_cycle, violation.start_time)
     marks = [pulse("violation", violation.cycle, violation.time), pulse("attempt", *began)]
     if waveform:
-        marks.append(series("cycle", [str(cycle) for cycle in edges]))
-        marks += [
-            series(row.label, row.cells)
-            for row in waveform.rows
-            if row.is_text and "arc" in violation.details
-        ]
+        marks.append(series("cycle", "integer", waveform.cycles))
+    if waveform and "arc" in violation.details:
+        marks += [series(row.label, "string", row.cells) for row in waveform.rows if row.is_text]
     return marks
 
 
 def left_out(start: int, end: int) -> Mark:
-    return Mark(f"{PREFIX}left_out", "wire", [(-1, 0), (start, 1), (end, 0)])
+    return Mark(f"{PREFIX}left_out", "wire", [(0, 0), (start, 1), (end, 0)])

@@ -119,7 +119,9 @@ class _Search:
         marks = marks_of(self._violation, self._has_clock)
         if len(recipe.spans) > 1:
             marks.append(left_out(recipe.spans[0].end, recipe.spans[1].start))
-        excerpts = [Excerpt(self._source, recipe.signals, *map(str, span)) for span in recipe.spans]
+        excerpts = [
+            Excerpt(self._source, recipe.signals, str(start), str(end)) for start, end in recipe.spans
+        ]
         with path.open("w", encoding="utf-8", newline="") as file:
             CutDump(self._source, recipe.signals, file, marks).write(excerpts)
         again = check_source(open_source(path), self._options)
@@ -156,8 +158,7 @@ class _Search:
         home = self._shown[-1].scope if self._shown else ()
 
         def distance(signal: Signal) -> tuple[int, int]:
-            shared = max(n for n in range(len(home) + 1) if signal.scope[:n] == home[:n])
-            return -shared, len(signal.scope)
+            return -focus.shared_depth([signal.scope, home]), len(signal.scope)
 
         exact = [signal for signal in self._all if not self._source.doubt(signal)]
         chosen = {*self._needed, *sorted(exact, key=distance)[:_MOST_BYSTANDERS]}

@@ -32,7 +32,8 @@ def write_gtkwave(cut: Cut, dump_name: str, save_name: str, file: TextIO) -> Non
     save.sst_expanded(False)
     save.signals_width(280)
     for mark in cut.marks:
-        save.trace(mark.path, color=GTKWColor.red if mark is cut.marks[0] else GTKWColor.yellow)
+        colour = GTKWColor.red if mark is cut.marks[0] else GTKWColor.yellow
+        save.trace(mark.path, color=colour, datafmt="dec")
     save.blank()
     for path, signal in _listed(cut):
         save.trace(path + declared_range(signal), color=GTKWColor.normal)
