@@ -16,7 +16,8 @@ from traceguard.waves.changes import Block
 from traceguard.waves.logic import Logic, numbers
 from traceguard.waves.sampling import EVERY_SAMPLE, Clock, Timeline
 from traceguard.waves.signals import Hierarchy, Scope, Signal, within
-from traceguard.waves.source import Progress, Source, Timescale, parse_time
+from traceguard.waves.source import Progress, Source, Timescale
+from traceguard.waves.spans import Span
 from traceguard.waves.trace import find_clock
 from traceguard.waves.values import hexadecimal, unpacked_text
 
@@ -29,32 +30,18 @@ Event: TypeAlias = tuple[int, Any, Any]  # a time, a variable of the writer, and
 class Excerpt(NamedTuple):
     source: Source
     signals: Sequence[Signal]
-    start: str | None = None
-    end: str | None = None
+    start: int | str | None = None
+    end: int | str | None = None
     progress: Progress | None = None
 
     def blocks(self, timeline: Timeline) -> Iterator[Block]:
         """Those in the range. The timeline is told of the earlier ones, so that cycles keep their numbers."""
-        timescale, latest = self.source.timescale, np.iinfo(np.int64).max
-        start = min(parse_time(self.start or 0, timescale), latest)
-        end = min(parse_time(self.end, timescale), latest) if self.end else latest
+        span = Span(self.start, self.end, self.source.timescale)
         self.source.require_exact(self.signals)
         clocks = [signal for clock in timeline.cycles for signal in clock.signals]
-        is_empty = True
-        for block in self.source.blocks([*self.signals, *clocks], self.progress):
-            first, stop = (
-                int(np.searchsorted(block.times, start)),
-                int(np.searchsorted(block.times, end, "right")),
-            )
-            if first:
-                timeline.advance(block.between(0, first))
-            for at in range(first, stop, _ROWS_AT_ONCE):
-                is_empty = False
-                yield block.between(at, min(at + _ROWS_AT_ONCE, stop))
-            if stop < len(block.times):
-                break
-        if is_empty:
-            raise TraceguardError("Nothing lies between --from and --to. `traceguard list` shows the range.")
+        for block in span.clip(self.source.blocks([*self.signals, *clocks], self.progress), timeline):
+            for at in range(0, len(block.times), _ROWS_AT_ONCE):
+                yield block.between(at, min(at + _ROWS_AT_ONCE, len(block.times)))
 
 
 def choose_signals(hierarchy: Hierarchy, names: Sequence[str], scope: Scope) -> list[Signal]:

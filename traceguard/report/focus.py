@@ -16,7 +16,7 @@ _NAME = re.compile(r"(?<!['\w])[A-Za-z_\\][\w$./|\\]*(?:\[\d+\][\w$./|]+)*")
 def by_interest(results: Sequence[TraceResult]) -> list[TraceResult]:
     """For each cause the trace that fails soonest, then the other failures, the errors and the passes."""
     seen = Counter[object]()
-    turns = {}
+    turns: dict[int, tuple[int, int, int]] = {}
     for result in sorted(results, key=lambda r: r.first_violation.cycle if r.first_violation else 0):
         first = result.first_violation
         cause = first and (first.rule, first.interface, first.summary if "arc" in first.details else None)

@@ -35,7 +35,7 @@ _RESET_CYCLES = 4
 _LATEST = int(np.iinfo(np.int64).max)
 
 
-class Span(NamedTuple):
+class Period(NamedTuple):
     start: int
     end: int
 
@@ -52,7 +52,7 @@ class Cut(NamedTuple):
 
 class _Recipe(NamedTuple):
     signals: Sequence[Signal]
-    spans: Sequence[Span]
+    spans: Sequence[Period]
 
 
 def make_cut(result: TraceResult, options: Options, folder: Path) -> Cut:
@@ -69,7 +69,7 @@ class _Search:
         self._shown = focus.signals_of(self._violation, result, source.hierarchy)
         self._cycle = focus.cycle_length(self._violation)
         self._has_clock = not source.one_step_per_cycle and all(found.clock for found in self._interfaces)
-        self._checked = Span(
+        self._checked = Period(
             parse_time(options.start or 0, source.timescale),
             _LATEST if options.end is None else parse_time(options.end, source.timescale),
         )
@@ -108,23 +108,23 @@ class _Search:
         yield _Recipe(self._needed, [self._checked])
         yield _Recipe(self._all, [self._checked])
 
-    def _span(self, reach: int) -> Span:
+    def _span(self, reach: int) -> Period:
         violation, ticks = self._violation, reach * self._cycle
         began = violation.start_time
         if violation.stalled_since and violation.cycle - violation.stalled_since.cycle <= _SHORT:
             began = min(began, violation.stalled_since.time)
-        return Span(max(began - ticks, self._checked.start), min(violation.time + ticks, self._checked.end))
+        return Period(max(began - ticks, self._checked.start), min(violation.time + ticks, self._checked.end))
 
     def _try(self, recipe: _Recipe, path: Path) -> Cut:
         marks = marks_of(self._violation, self._has_clock)
         if len(recipe.spans) > 1:
             marks.append(left_out(recipe.spans[0].end, recipe.spans[1].start))
-        excerpts = [
-            Excerpt(self._source, recipe.signals, str(start), str(end)) for start, end in recipe.spans
-        ]
+        excerpts = [Excerpt(self._source, recipe.signals, start, end) for start, end in recipe.spans]
         with path.open("w", encoding="utf-8", newline="") as file:
             CutDump(self._source, recipe.signals, file, marks).write(excerpts)
-        again = check_source(open_source(path), self._options)
+        source = open_source(path)
+        source.name = self._result.file  # which a waiver may go by
+        again = check_source(source, self._options)
         is_faithful = not again.error and _identity(again.first_violation) == _identity(self._violation)
         cursor = self._violation.time - self._has_clock
         return Cut(path, self._violation, self._shown, marks, cursor, self._cycle, is_faithful)
@@ -169,19 +169,19 @@ class _Search:
         return [signal for signal in self._all if wires.intersection(signal.wires)]
 
     @cached_property
-    def _reset(self) -> Span | None:
+    def _reset(self) -> Period | None:
         """The end of the last reset. Only after one is a response with no request a fault."""
         texts = [found.reset for found in self._interfaces] + [m.reset for m in self._result.machines]
         lines = focus.signals_named(texts, self._source.hierarchy, self._violation.interface)
         if not lines or self._source.one_step_per_cycle:
             return None
         released = 0
-        before = Excerpt(self._source, lines, str(self._checked.start), str(self._violation.start_time))
+        before = Excerpt(self._source, lines, self._checked.start, self._violation.start_time)
         for block in before.blocks(Timeline([])):
             moves = [block[line].steps[-1] for line in lines if len(block[line].steps)]
             released = int(block.times[max(moves)]) if moves else released
         start = max(released - _RESET_CYCLES * self._cycle, self._checked.start)
-        return Span(start, released + self._cycle) if released else None
+        return Period(start, released + self._cycle) if released else None
 
 
 def _identity(violation: Violation | None) -> tuple[object, ...] | None:

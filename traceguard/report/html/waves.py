@@ -1,0 +1,75 @@
+"""A waveform as data for `page.js`, with the terminal's drawing for where scripts do not run."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+from traceguard.checks.options import DEFAULT_CONTEXT
+from traceguard.checks.recorder import Row, Waveform
+from traceguard.checks.results import TraceResult, Violation
+from traceguard.errors import printable
+from traceguard.report import waveform as drawing
+from traceguard.report.context import narrowed
+from traceguard.report.html.markup import Html, clipped, left_out, preformatted, tag
+from traceguard.report.wording import differing_bits, select_text, telling_readings, when
+from traceguard.waves.source import format_time
+from traceguard.waves.values import hexadecimal
+
+_MOST_SIGNALS = 48
+_MOST_DIGITS = 32
+_MOST_CHARACTERS = 80_000
+_LONGEST_NAME = 60
+
+
+def figure(waveform: Waveform, violation: Violation, result: TraceResult) -> Html:
+    culprits = [reading.label for reading in telling_readings(violation)]
+    if "arc" in violation.details:
+        culprits += ["golden", "actual"]
+    context = 256
+    while True:
+        data, hidden = _data(narrowed(waveform, context), violation, result, culprits)
+        text = json.dumps(data, separators=(",", ":"))
+        if len(text) <= _MOST_CHARACTERS or context <= DEFAULT_CONTEXT:
+            break
+        context //= 2
+    still = narrowed(waveform, DEFAULT_CONTEXT)
+    lines = drawing.draw(still, violation.cycle, culprits, 110, drawing.ASCII_PEN)
+    return tag("figure.waves", preformatted(lines, "still"), left_out(hidden, "signal"), data_waves=text)
+
+
+def _data(
+    waveform: Waveform, violation: Violation, result: TraceResult, culprits: Collection[str]
+) -> tuple[dict[str, Any], int]:
+    """Cycles and times are strings, since JavaScript would round large numbers."""
+    cycles, times = waveform.cycles, waveform.times
+    failing = cycles.index(violation.cycle)
+    began = violation.stalled_since.time if violation.stalled_since else violation.start_time
+    rows, hidden = drawing.worth_showing(waveform.rows, culprits, _MOST_SIGNALS)
+    data = {
+        "cycles": list(map(str, cycles)),
+        "times": [format_time(time, result.timescale) if result.timescale else "" for time in times],
+        "moments": [when(result, cycle, time) for cycle, time in zip(cycles, times, strict=True)],
+        "folds": [place for place in range(1, len(cycles)) if cycles[place] != cycles[place - 1] + 1],
+        "failing": failing,
+        "began": next(place for place, time in enumerate(times) if time >= min(began, violation.time)),
+        "rows": [_row(row, failing) | {"isCulprit": drawing.is_culprit(row, culprits)} for row in rows],
+    }
+    return data, hidden
+
+
+def _row(row: Row, failing: int) -> dict[str, Any]:
+    """Each change is a column and the value from there on. Of a wide vector, the digits that changed."""
+    label, cells, width = row.label, row.cells, len(row.cells[0])
+    kind = "text" if row.is_text else "bit" if width == 1 else "bus"
+    if kind == "bus":
+        part = differing_bits(cells[max(failing - 1, 0)], cells[failing], _MOST_DIGITS)
+        label += select_text(part, width)
+        cells = [hexadecimal(cell[part]) for cell in cells]
+    changes = [
+        [place, printable(clipped(cell, _LONGEST_NAME))]
+        for place, cell in enumerate(cells)
+        if not place or cell != cells[place - 1]
+    ]
+    return {"label": printable(clipped(label, _LONGEST_NAME)), "kind": kind, "changes": changes}

@@ -1,0 +1,97 @@
+"""Read part of a trace again for what the check did not keep. An error here is the end of a sentence."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from traceguard.checks.decoding import decode
+from traceguard.checks.options import Options
+from traceguard.checks.recorder import Recorder, Waveform
+from traceguard.checks.results import Moment, TraceResult, Violation
+from traceguard.errors import TraceguardError
+from traceguard.report import focus
+from traceguard.report.context import WIDE_CONTEXT
+from traceguard.waves.formats import open_source
+from traceguard.waves.sampling import Timeline
+from traceguard.waves.source import Source, parse_time
+from traceguard.waves.streams import file_stamp
+from traceguard.waves.trace import find_clock
+
+_LEAD_IN = 2000  # cycles, in which the decoder falls into step with a bus
+_LONGEST_ATTEMPT = 10_000
+_FOLLOW_UP = 500
+
+
+def transactions(result: TraceResult, options: Options) -> tuple[TraceResult, Moment | None]:
+    """Those of the interfaces in trouble, and when that is. With no trouble, the first of all."""
+    source = _reopened(result, options)
+    first, wait = result.first_violation, next(iter(result.waits), None)
+    start, own, moment = parse_time(options.start or 0, source.timescale), result.interfaces, None
+    if first:
+        own, moment = focus.interfaces_of(first, result) or own, Moment(first.cycle, first.time)
+        cycle = focus.cycle_length(first)
+        began = min(first.stalled_since.time if first.stalled_since else first.time, first.start_time)
+    elif wait:
+        own, moment = [found for found in own if found.name == wait.interface], Moment(wait.cycle, wait.time)
+        cycle, began = max(1, wait.time // max(1, wait.cycle)), wait.time
+    if moment:
+        start = max(start, began - _LEAD_IN * cycle)
+        end = min(moment.time, began + _LONGEST_ATTEMPT * cycle) + _FOLLOW_UP * cycle
+    else:
+        end = _time_after(source, start, _LEAD_IN)
+    if options.end is not None:
+        end = min(end, parse_time(options.end, source.timescale))
+    decoded = decode(source, options._replace(start=start, end=end, context=0, first=False, waivers=()))
+    bound = {(found.name, found.clock) for found in own}
+    alike = [d for d in decoded.interfaces if any((name, d.clock) in bound for name in (d.name, *d.aliases))]
+    if all(found.traffic.transactions is None for found in alike):
+        raise TraceguardError("this kind of interface is not decoded, or shows too little here.")
+    return replace(decoded, interfaces=alike), moment
+
+
+def waveform(violation: Violation, result: TraceResult, options: Options) -> Waveform:
+    """For a flow, which records none: its ends on the sink's clock."""
+    source = _reopened(result, options)
+    ends = focus.interfaces_of(violation, result)
+    if not ends:
+        raise TraceguardError("its signals are not among those of any interface.")
+    clock, hierarchy = find_clock(source, ends[-1].clock), source.hierarchy
+    shown = [found for found in ends if found.clock == ends[-1].clock]
+    signals = focus.signals_named((text for found in shown for text in found.signals.values()), hierarchy)
+    shared = focus.shared_depth(signal.scope for signal in signals)
+    labels = dict(enumerate(".".join((*signal.scope[shared:], signal.name)) for signal in signals))
+    scope = hierarchy.find_scope(options.scope)
+    after = {signal.wires for name in options.sample_after for signal in hierarchy.matching(name, scope)}
+    start = violation.start_cycle if len(shown) == len(ends) else violation.cycle
+    recorder, timeline, found = Recorder(max(options.context, WIDE_CONTEXT)), Timeline([clock]), None
+    for block in source.blocks([*clock.signals, *signals]):
+        edges = timeline.advance(block)[clock]
+        recorder.begin(edges, [edges.sample(block[signal], signal.wires in after) for signal in signals])
+        if not found and violation.cycle < timeline.cycles[clock]:
+            found = recorder.capture(labels, start, violation.cycle)
+        recorder.end([start])
+        if found and found.last_cycle < timeline.cycles[clock]:
+            break
+    if not found or (violation.cycle, violation.time) not in zip(found.cycles, found.times, strict=True):
+        raise TraceguardError("the file no longer has that cycle.")
+    return found
+
+
+def _reopened(result: TraceResult, options: Options) -> Source:
+    if result.stamp is None:
+        raise TraceguardError(
+            "that takes a second reading, which only a file allows. Check a file to see more."
+        )
+    if file_stamp(result.file) != result.stamp:
+        raise TraceguardError(f"{result.file} has changed or moved since it was checked.")
+    return open_source(result.file).for_clock(options.clock)
+
+
+def _time_after(source: Source, start: int, steps: int) -> int:
+    """So many timestamps after the start, or the last."""
+    for block in source.blocks(()):
+        later = block.times[block.times >= start]
+        if len(later) > steps:
+            return int(later[steps])
+        steps -= len(later)
+    return int(block.times[-1])
