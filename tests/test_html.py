@@ -10,9 +10,10 @@ from html import unescape
 
 import pandas as pd
 import pytest
-from support import COMMAND, SAMPLES, cycles_vcd, stream
+from support import COMMAND, SAMPLES, changes_vcd, clock, cycles_vcd, driven, stream
 
 import traceguard
+from traceguard.report import second_look
 
 BUG = SAMPLES / "sender_data_bug.vcd"
 FLAGS = [
@@ -184,7 +185,8 @@ def test_the_waveform_has_the_sampled_values_and_folds_a_long_stall(written, tmp
     ]
 
 
-def test_transactions_are_those_around_the_violation(written, tmp_path):
+def test_transactions_are_those_around_the_violation(written, tmp_path, monkeypatch):
+    monkeypatch.setattr(second_look, "_DECODED", 0)
     valid, ready, data, shown = stream(random.Random(1), 9000, fault=8000)
     (tmp_path / "in.vcd").write_text(cycles_vcd({"tb.valid": valid, "tb.ready": ready, "tb.data/8": data}))
     page = written(tmp_path / "in.vcd")
@@ -194,7 +196,7 @@ def test_transactions_are_those_around_the_violation(written, tmp_path):
     place = offers.index(victim)
     assert [int(cycle) for _, cycle in listed] == offers[place - 19 : place + 9]
     assert [int(cycle) for mark, cycle in listed if mark] == [victim]
-    assert len(page) < 60_000
+    assert len(page) < 60_000 and "began in mid-traffic" in page
 
 
 def test_a_flow_gets_a_waveform_of_both_ends(written, tmp_path):
@@ -204,6 +206,21 @@ def test_a_flow_gets_a_waveform_of_both_ends(written, tmp_path):
     (waves,) = waves_of(written(tmp_path / "in.vcd", "--flow", "tb.a:tb.b"))
     changes = {row["label"]: dict(row["changes"]) for row in waves["rows"]}
     assert (changes["a_data"][waves["began"]], changes["b_data"][waves["failing"]]) == ("02", "06")
+
+
+def test_a_flow_between_clocks_is_drawn_on_the_sinks(written, tmp_path):
+    signals = {"tb.z_clk": clock(30), "tb.a_clk": clock(10, period=30, delay=1), "tb.rst": {0: 1, 20: 0}}
+    signals |= {
+        "tb.z_valid": driven("00011100"),
+        "tb.z_ready": {0: 1},
+        "tb.z_data/8": driven([0, 0, 0, 1, 2, 3]),
+    }
+    signals |= {"tb.a_valid": driven("0001110", 30, 1), "tb.a_ready": {0: 1}}
+    signals["tb.a_data/8"] = driven([0, 0, 0, 1, 6, 3], 30, 1)
+    (tmp_path / "in.vcd").write_text(changes_vcd(signals))
+    (waves,) = waves_of(written(tmp_path / "in.vcd", "--flow", "tb.z:tb.a"))
+    changes = {row["label"]: dict(row["changes"]) for row in waves["rows"]}
+    assert (waves["times"][waves["failing"]], changes["a_data"][waves["failing"]]) == ("136 ns", "06")
 
 
 def test_an_assertion_shows_its_failing_term(written, tmp_path):
@@ -257,6 +274,15 @@ def test_the_page_stays_small_and_says_what_it_left_out(tmp_path):
     page = traceguard.Report([replace(result, file=f"{n}.vcd") for n in range(1000)]).to_html()
     assert len(page.encode()) < 1_500_000
     assert all(re.search(rf"small: [\d,]+ {noun}", page) for noun in ("more waveforms", "checks", "traces"))
+
+
+def test_a_rare_rule_is_not_crowded_out_by_a_common_one(written, tmp_path):
+    columns = {"tb.late_valid": "0111110", "tb.late_ready": "0100000"}
+    for n in range(10):
+        ready = f"0100{n:04b}"  # or the ten would be one interface under ten names
+        columns |= {f"tb.s{n}_valid": "0111", f"tb.s{n}_ready": ready, f"tb.s{n}_data/8": [0, 0, 0, 1]}
+    (tmp_path / "in.vcd").write_text(cycles_vcd(columns))
+    assert re.findall("<b>(.*?)</b>", written(tmp_path / "in.vcd")) == ["data_stable"] * 7 + ["valid_hold"]
 
 
 def test_of_a_large_machine_the_faults_surroundings_are_drawn(written, tmp_path):

@@ -13,7 +13,7 @@ from vcd.reader import tokenize
 from vcdvcd import VCDVCD
 
 import traceguard
-from traceguard.report.cut import dump
+from traceguard.report.cut import search
 
 LONG = 20_000
 SMALL = 40_000  # bytes
@@ -120,6 +120,7 @@ def test_a_reset_that_was_released_long_before_is_joined_on(save):
     }
     cut = save(cycles_vcd({f"tb.{name}": values for name, values in columns.items()}))
     assert cut.stat().st_size < SMALL
+    assert traceguard.load(cut).value_at("tg_left_out", 5 * LONG) == "1"
 
 
 def test_a_valid_that_turns_unknown_long_after_reset(save):
@@ -159,6 +160,19 @@ def test_a_cut_can_be_cut_again(save, tmp_path):
     assert save(cut).read_text().count("tg_violation") == 1
 
 
+def test_a_capture_whose_radix_is_a_guess_is_cut_all_the_same(save, tmp_path):
+    (tmp_path / "in.csv").write_text("valid,ready,data[15:0]\n1,1,20\n1,0,31\n1,0,42\n")
+    assert "radix" in str(traceguard.check(tmp_path / "in.csv"))
+    save(tmp_path / "in.csv")
+
+
+def test_a_busy_neighbour_is_left_out_and_a_quiet_one_is_kept(save, monkeypatch):
+    columns = {"tb.s_valid": "01110", "tb.s_ready": "01000", "tb.other/8": [1, 2, 3]}
+    assert "tb.other" in traceguard.load(save(cycles_vcd(columns)))
+    monkeypatch.setattr(search, "_ROOM_FOR_BYSTANDERS", 100)
+    assert "tb.other" not in traceguard.load(save(cycles_vcd(columns)))
+
+
 def test_a_gap_stays_a_gap(save):
     text = cycles_vcd({"tb.valid": "0111000100", "tb.ready": "0100000000"})
     assert "$dumpoff" in save(text.replace("#40\n", "#40\n$dumpoff $end $dumpon $end\n")).read_text()
@@ -186,7 +200,7 @@ def test_traces_of_one_name_get_cuts_of_their_own_and_no_input_is_lost(cli, tmp_
 
 
 def test_a_cut_that_would_be_too_large_says_so(cli, tmp_path, monkeypatch):
-    monkeypatch.setattr(dump, "MOST_BYTES", 10_000)
+    monkeypatch.setattr(search, "MOST_BYTES", 10_000)
     (tmp_path / "in.vcd").write_text(cycles_vcd({"tb.valid": [1] * 9000, "tb.ready": "10"}))
     status, _, diagnostics = cli("check", tmp_path / "in.vcd", "--param", "MAX_WAIT=8000", "--save", tmp_path)
     (cut,) = tmp_path.glob("in-*.vcd")

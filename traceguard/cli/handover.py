@@ -71,13 +71,16 @@ class Handover:
             _tell(f"There is no violation, so nothing was saved in {self._folder}.")
         taken = {os.path.realpath(path).lower() for path in self._inputs}
         taken |= {os.path.realpath(self._html).lower()} if self._html else set()
+        problems = []
         for result, name in zip(failing[:MOST_CUTS], _names(failing), strict=False):
             try:
                 self._save_cut(result, options, _free_paths(Path(self._folder), name, taken))
             except TraceguardError as error:
-                raise TraceguardError(f"--save could not cut {result.file}: {error}") from None
+                problems.append(f"--save could not cut {result.file}: {error}")
         if rest := len(failing[MOST_CUTS:]):
             _tell(f"{counted(rest, 'more failing trace')} got no cut. Check one alone to save it.")
+        if problems:
+            raise TraceguardError("\n".join(problems))
 
     def _save_cut(self, result: TraceResult, options: Options, paths: Sequence[Path]) -> None:
         import shlex

@@ -33,11 +33,12 @@ class Excerpt(NamedTuple):
     start: int | str | None = None
     end: int | str | None = None
     progress: Progress | None = None
+    accepts_guesses: bool = False  # as to the radix
 
     def blocks(self, timeline: Timeline) -> Iterator[Block]:
         """Those in the range. The timeline is told of the earlier ones, so that cycles keep their numbers."""
         span = Span(self.start, self.end, self.source.timescale)
-        self.source.require_exact(self.signals)
+        self.source.require_exact(() if self.accepts_guesses else self.signals)
         clocks = [signal for clock in timeline.cycles for signal in clock.signals]
         for block in span.clip(self.source.blocks([*self.signals, *clocks], self.progress), timeline):
             for at in range(0, len(block.times), _ROWS_AT_ONCE):

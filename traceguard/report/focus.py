@@ -26,10 +26,12 @@ def by_interest(results: Sequence[TraceResult]) -> list[TraceResult]:
 
 
 def interfaces_of(violation: Violation, result: TraceResult) -> list[Interface]:
-    """The one that it is on, or the ends of its flow."""
-    names = {violation.interface, *violation.interface.split(":")}
+    """The one that it is on, or the ends of its flow, source first."""
     own = [found for found in result.interfaces if found.name == violation.interface]
-    return own or [found for found in result.interfaces if names.intersection([found.name, *found.aliases])]
+    ends = violation.interface.split(":")
+    return own or [
+        found for end in ends for found in result.interfaces if end in (found.name, *found.aliases)
+    ]
 
 
 def shared_depth(paths: Iterable[Sequence[str]]) -> int:
@@ -47,17 +49,18 @@ def cycle_length(violation: Violation) -> int:
 
 def signals_of(violation: Violation, result: TraceResult, hierarchy: Hierarchy) -> list[Signal]:
     """The clock, the reset and what the rule reads, in the order in which to show them."""
+    labels = list(violation.waveform.labels.values()) if violation.waveform else []
+    if interfaces := interfaces_of(violation, result):
+        timing = signals_named(
+            (text for found in interfaces for text in (found.clock, found.reset)), hierarchy
+        )
+        wires = signals_named((text for found in interfaces for text in found.signals.values()), hierarchy)
+        return [*timing, *sorted(wires, key=lambda signal: signal.name not in labels)]
     texts: list[str | None] = []
-    for found in interfaces_of(violation, result):
-        texts += [found.clock, found.reset, *found.signals.values()]
-    if texts:
-        return signals_named(texts, hierarchy)
     for replayed in result.machines:
         if (replayed.machine.name, replayed.scope) == (violation.rule, violation.interface):
             texts += [replayed.clock, replayed.reset, replayed.machine.state and replayed.machine.state.text]
-    texts = texts or list(result.cycles)
-    texts += violation.waveform.labels.values() if violation.waveform else ()
-    return signals_named(texts, hierarchy, violation.interface)
+    return signals_named([*(texts or result.cycles), *labels], hierarchy, violation.interface)
 
 
 def signals_named(texts: Iterable[str | None], hierarchy: Hierarchy, scope: str = "") -> list[Signal]:

@@ -13,8 +13,6 @@ from traceguard.waves.changes import Block
 from traceguard.waves.signals import Signal
 from traceguard.waves.source import Source, Timescale
 
-MOST_BYTES = 32 << 20
-
 
 class TooLargeError(Exception):
     pass
@@ -29,10 +27,11 @@ def levels_in_cut(signal: Signal) -> list[str]:
 
 class CutDump(Dump):
     def __init__(
-        self, source: Source, signals: Sequence[Signal], file: TextIO, marks: Sequence[Mark]
+        self, source: Source, signals: Sequence[Signal], file: TextIO, marks: Sequence[Mark], room: int
     ) -> None:
         super().__init__(source, signals, file)
         self._added = marks
+        self._room = room  # in bytes
         self._samples = 0
 
     def _times(self, block: Block, cycles: range) -> list[int]:
@@ -66,8 +65,7 @@ class CutDump(Dump):
         super()._interrupt(time)
 
     def _marks(self, cycles: range, times: list[int]) -> Iterator[Event]:
-        if self._file.tell() > MOST_BYTES:
-            raise TooLargeError
+        self._check_size()
         yield from super()._marks(cycles, times)
         for time in times if self._source.one_step_per_cycle else ():
             self._samples += 1
@@ -79,6 +77,11 @@ class CutDump(Dump):
         """A viewer draws nothing of the last timestamp, which may be the failing one."""
         self._write_marks_before(time + 2)
         super()._close(time + 1)
+        self._check_size()
+
+    def _check_size(self) -> None:
+        if self._file.tell() > self._room:
+            raise TooLargeError
 
     def _write_marks_before(self, stop: int) -> None:
         while self._due and self._due[0][0] < stop:

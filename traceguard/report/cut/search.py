@@ -31,6 +31,9 @@ REACH = 32  # cycles before the attempt and after the failure, at first
 _GROWTH = 8
 _SHORT = 1000  # cycles, up to which a cut has room for signals that the rule does not read
 _MOST_BYSTANDERS = 1000
+_WIDEST = 1024  # of those, in bits
+_ROOM_FOR_BYSTANDERS = 1 << 20
+MOST_BYTES = 32 << 20
 _RESET_CYCLES = 4
 _LATEST = int(np.iinfo(np.int64).max)
 
@@ -56,7 +59,7 @@ class _Recipe(NamedTuple):
 
 
 def make_cut(result: TraceResult, options: Options, folder: Path) -> Cut:
-    """The cut for a trace's first violation, among other tries in a scratch folder."""
+    """The cut for a trace's first violation, in a scratch folder."""
     return _Search(result, options).run(folder)
 
 
@@ -69,27 +72,27 @@ class _Search:
         self._shown = focus.signals_of(self._violation, result, source.hierarchy)
         self._cycle = focus.cycle_length(self._violation)
         self._has_clock = not source.one_step_per_cycle and all(found.clock for found in self._interfaces)
+        self._too_large: list[Sequence[Signal]] = []
         self._checked = Period(
             parse_time(options.start or 0, source.timescale),
             _LATEST if options.end is None else parse_time(options.end, source.timescale),
         )
 
     def run(self, folder: Path) -> Cut:
-        """If no try within the limit on size is faithful, the smallest is still worth looking at."""
-        smallest = None
-        for number, recipe in enumerate(self._recipes()):
+        """If no try within the limit on size is faithful, a short one is still worth looking at."""
+        for recipe in self._recipes():
             try:
-                cut = self._try(recipe, folder / f"{number}.vcd")
+                cut = self._try(recipe, folder / "cut.vcd")
             except TooLargeError:
-                if smallest:
-                    return smallest
-                break
+                self._too_large.append(recipe.signals)
+                continue
             if cut.is_faithful:
                 return cut
-            smallest = smallest or cut
-        glimpse = self._span(REACH)._replace(start=max(0, self._violation.time - REACH * self._cycle))
+        start = max(self._checked.start, self._violation.time - REACH * self._cycle)
         try:
-            return smallest or self._try(_Recipe(self._shown, [glimpse]), folder / "glimpse.vcd")
+            return self._try(
+                _Recipe(self._own, [self._span(REACH)._replace(start=start)]), folder / "cut.vcd"
+            )
         except TooLargeError:
             raise TraceguardError("even a few cycles of its signals are too large.") from None
 
@@ -97,16 +100,27 @@ class _Search:
         reach, lead = REACH, self._violation.cycle - self._violation.start_cycle
         while True:
             span = self._span(reach)
-            choices = [self._roomy] if lead + reach <= _SHORT else [self._own, self._needed]
-            for signals in choices[: 1 if choices[0] == choices[-1] else None]:
+            for signals in self._choices(is_short=lead + reach <= _SHORT):
                 yield _Recipe(signals, [span])
                 if reach > REACH and (reset := self._reset) and reset.end < span.start - 1:
                     yield _Recipe(signals, [reset, span])
             if reach > max(self._result.cycles.values(), default=0):
                 break
             reach *= _GROWTH
-        yield _Recipe(self._needed, [self._checked])
-        yield _Recipe(self._all, [self._checked])
+        for signals in (self._needed, self._all):
+            if self._needed not in self._too_large:
+                yield _Recipe(signals, [self._checked])
+
+    def _choices(self, is_short: bool) -> Iterator[list[Signal]]:
+        """Of signals. One that has proved too large is not tried again."""
+        if is_short and self._roomy not in self._too_large:
+            yield self._roomy
+            if self._roomy not in self._too_large:
+                return
+        if self._own not in self._too_large:
+            yield self._own
+        if self._needed != self._own and self._needed not in self._too_large:
+            yield self._needed
 
     def _span(self, reach: int) -> Period:
         violation, ticks = self._violation, reach * self._cycle
@@ -119,9 +133,13 @@ class _Search:
         marks = marks_of(self._violation, self._has_clock)
         if len(recipe.spans) > 1:
             marks.append(left_out(recipe.spans[0].end, recipe.spans[1].start))
-        excerpts = [Excerpt(self._source, recipe.signals, start, end) for start, end in recipe.spans]
+        excerpts = [
+            Excerpt(self._source, recipe.signals, *span, accepts_guesses=True) for span in recipe.spans
+        ]
+        is_roomy = recipe.signals is self._roomy and self._roomy != self._needed
         with path.open("w", encoding="utf-8", newline="") as file:
-            CutDump(self._source, recipe.signals, file, marks).write(excerpts)
+            room = _ROOM_FOR_BYSTANDERS if is_roomy else MOST_BYTES
+            CutDump(self._source, recipe.signals, file, marks, room).write(excerpts)
         source = open_source(path)
         source.name = self._result.file  # which a waiver may go by
         again = check_source(source, self._options)
@@ -160,7 +178,9 @@ class _Search:
         def distance(signal: Signal) -> tuple[int, int]:
             return -focus.shared_depth([signal.scope, home]), len(signal.scope)
 
-        exact = [signal for signal in self._all if not self._source.doubt(signal)]
+        # A real is written as a string, which discovery could take for payload.
+        modest = [signal for signal in self._all if signal.kind == "string" or signal.width <= _WIDEST]
+        exact = [signal for signal in modest if signal.kind != "real" and not self._source.doubt(signal)]
         chosen = {*self._needed, *sorted(exact, key=distance)[:_MOST_BYSTANDERS]}
         return [signal for signal in self._all if signal in chosen]
 

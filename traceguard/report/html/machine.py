@@ -64,16 +64,19 @@ def picture(diagram: Diagram) -> Html:
     for source, target, label, mark in edges:
         if target in boxes and (source is None or source in boxes):
             arrows.setdefault((source, target, mark), []).append(label)
+    curves: dict[tuple[str | None, str, Mark], _Curve] = {}
+    for source, target, mark in itertools.islice(arrows, _MOST_ARROWS):
+        parallel = sum(key[:2] == (source, target) for key in curves)
+        curves[source, target, mark] = _curve(boxes[source] if source else None, boxes[target], parallel)
+    dots = {key: [_Box(curve.at(step / 24), 5, 5) for step in range(25)] for key, curve in curves.items()}
     taken, lines, labels = list(boxes.values()), [], []
-    for place, ((source, target, mark), texts) in enumerate(list(arrows.items())[:_MOST_ARROWS]):
-        parallel = sum(key[:2] == (source, target) for key in itertools.islice(arrows, place))
-        curve = _curve(boxes[source] if source else None, boxes[target], parallel)
+    for key, curve in curves.items():
+        source, target, mark = key
+        texts = arrows[key] if source else [f"reset {text}".strip() for text in arrows[key]]
+        others = [dot for other in dots if other != key for dot in dots[other]]
         lines.append(tag(f"g.arc.{mark}", _arrow(curve)))
-        texts = texts if source else [f"reset {text}".strip() for text in texts]
-        labels.append(
-            tag(f"g.arc.{mark}", _label(texts, curve, taken, is_between=source not in (None, target)))
-        )
-        taken.append(_Box(curve.at(0.5), 8, 8))
+        labels.append(tag(f"g.arc.{mark}", _label(texts, curve, taken, others, source not in (None, target))))
+    taken += itertools.chain(*dots.values())
     states = [_state(name, box) for name, box in boxes.items()]
     svg = tag("svg.machine", lines[::-1], states, labels[::-1], role="img", **_frame(taken))
     undrawn = sum(name not in boxes for name in diagram.states)
@@ -109,7 +112,7 @@ def _curve(source: _Box | None, target: _Box, parallel: int) -> _Curve:
         first, second = (rim + outwards * cmath.rect(55 + 50 * parallel, turn) for turn in (-0.6, 0.6))
         return _Curve(target.border_towards(first), first, second, target.border_towards(second))
     chord = target.centre - source.centre
-    bend = chord / abs(chord) * -1j * (26 + 44 * parallel)
+    bend = chord / abs(chord) * -1j * (40 + 44 * parallel)
     first, second = source.centre + chord / 3 + bend, source.centre + 2 * chord / 3 + bend
     return _Curve(source.border_towards(first), first, second, target.border_towards(second))
 
@@ -121,8 +124,10 @@ def _arrow(curve: _Curve) -> list[Html]:
     return [tag("path", d=line), tag("polygon", points=" ".join(map(_pair, head)))]
 
 
-def _label(texts: Sequence[str], curve: _Curve, taken: list[_Box], is_between: bool) -> list[Html]:
-    """Where it covers least of what is `taken`, to which it is added."""
+def _label(
+    texts: Sequence[str], curve: _Curve, taken: list[_Box], arrows: Sequence[_Box], is_between: bool
+) -> list[Html]:
+    """Where it covers least of other arrows and of what is `taken`, to which it is added."""
     lines = [clipped(text, 40) for text in texts if text]
     if len(lines) > _MOST_LABEL_LINES:
         lines[_MOST_LABEL_LINES - 1 :] = [f"and {len(lines) - _MOST_LABEL_LINES + 1} more"]
@@ -130,7 +135,7 @@ def _label(texts: Sequence[str], curve: _Curve, taken: list[_Box], is_between: b
         return []
     size = _LETTER * max(map(len, lines)) + 6, _LINE * len(lines) + 2
     if is_between:
-        spots = [curve.at(0.5 + side * step / 20) for step in range(8) for side in (-1, 1)]
+        spots = [curve.at(0.5 + side * step / 20) for step in range(7) for side in (-1, 1)]
     else:
         tip = max(curve.start, curve.at(0.5), key=lambda point: abs(point - curve.end))
         way = tip - (curve.start + curve.end) / 2
@@ -138,7 +143,10 @@ def _label(texts: Sequence[str], curve: _Curve, taken: list[_Box], is_between: b
         spots = [
             clear.border_towards(tip + way * cmath.rect(1, turn / 3)) for turn in (0, 1, -1, 2, -2, 3, -3)
         ]
-    box = min((_Box(spot, *size) for spot in spots), key=lambda box: sum(map(box.overlap, taken)))
+    box = min(
+        (_Box(spot, *size) for spot in spots),
+        key=lambda box: 4 * sum(map(box.overlap, taken)) + sum(map(box.overlap, arrows)),
+    )
     taken.append(box)
     top = complex(box.centre.real, box.corner.imag + 1 + _LINE / 2)
     return [_rectangle(box), *(_text(line, top + 1j * _LINE * place) for place, line in enumerate(lines))]

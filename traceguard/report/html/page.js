@@ -132,8 +132,8 @@ class Waves {
 
   // Wide enough to read the values that the rule judged.
   home() {
-    const culprits = this.data.rows.filter((row) => row.isCulprit);
-    const texts = (culprits.length ? culprits : this.data.rows).flatMap(valuesOf);
+    const telling = this.data.rows.filter((row) => row.isCulprit || row.kind === "text");
+    const texts = (telling.length ? telling : this.data.rows).flatMap(valuesOf);
     this.setScale(clamp(LETTER * longest(texts) + 16, 48, 130));
     this.cursor = this.data.failing;
     this.scroller.scrollLeft = (this.cursor + 0.5) * this.scale - 0.62 * this.width;

@@ -47,7 +47,7 @@ def page(results: Sequence[TraceResult], merged: Summary, status: str, options: 
     body = [
         tag("header", tag("h1", badge(status), verdict)),
         _overview(results, merged, options),
-        trace_body(results[0], options) if len(results) == 1 else _many(by_interest(results), options),
+        trace_body(results[0], options) if len(results) == 1 else _many(results, options),
         tag("footer", "Written by traceguard."),
     ]
     head = [
@@ -82,6 +82,8 @@ def _verdict(result: TraceResult) -> str:
 def _overview(results: Sequence[TraceResult], merged: Summary, options: Options) -> Iterator[Content]:
     layout = UNWRAPPED._replace(most=MOST_LISTED)
     if len(results) > 1:
+        errors: list[dict[str, Content]] = [{"trace": r.file, "reason": r.error} for r in results if r.error]
+        yield section("Could not be checked", table(errors, "error"))
         causes = [*regression.cause_lines(merged, layout), *regression.trace_warning_lines(results, layout)]
         yield section("Failures by cause", paragraphs(causes))
     if len(results) > 1 or options.require_coverage:
@@ -90,7 +92,8 @@ def _overview(results: Sequence[TraceResult], merged: Summary, options: Options)
     yield paragraphs(regression.unused_lines(merged, layout))
 
 
-def _many(ranked: Sequence[TraceResult], options: Options) -> Iterator[Content]:
+def _many(results: Sequence[TraceResult], options: Options) -> Iterator[Content]:
+    ranked = by_interest([result for result in results if not result.error])
     shown: list[Html] = []
     for result in ranked[:MOST_IN_FULL]:
         if sum(map(len, shown)) > _ROOM:
@@ -106,4 +109,4 @@ def _many(ranked: Sequence[TraceResult], options: Options) -> Iterator[Content]:
 def _in_brief(result: TraceResult) -> dict[str, Content]:
     first = result.first_violation
     found = f"{first.rule} on {first.interface} at {when(result, first.cycle, first.time)}" if first else None
-    return {"status": badge(result.status), "trace": result.file, "finding": result.error or found}
+    return {"status": badge(result.status), "trace": result.file, "finding": found}

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import count
 
 from traceguard.checks.options import Options
 from traceguard.checks.results import Check, TraceResult
@@ -38,11 +40,12 @@ def trace_body(result: TraceResult, options: Options) -> Html:
     if result.error:
         return tag("p.problem", result.error)
     broken = sorted((check for check in result.checks if check.first_violation), key=_order)
+    has_more = len(broken) > MOST_VIOLATIONS or any(check.is_unfinished for check in result.checks)
     return joined(
         [
-            [_violation(check, result, options, not n) for n, check in enumerate(broken[:MOST_VIOLATIONS])],
+            [_violation(check, result, options, not n) for n, check in enumerate(_varied(broken))],
             left_out(len(broken[MOST_VIOLATIONS:]), "more waveform"),
-            section("Findings", paragraphs(summary.failure_lines(result, UNWRAPPED))),
+            section("Findings", paragraphs(summary.failure_lines(result, UNWRAPPED))) if has_more else None,
             section("Golden machines", _machines(result)),
             section("Waits", paragraphs(wait_lines(result, UNWRAPPED))),
             section("Transactions", traffic.transactions(result, options)),
@@ -51,6 +54,14 @@ def trace_body(result: TraceResult, options: Options) -> Html:
             section("Notes", paragraphs(summary.note_lines(result, UNWRAPPED))),
         ]
     )
+
+
+def _varied(broken: Sequence[Check]) -> list[Check]:
+    """As many as there is room for. Every rule gets one before any gets a second."""
+    counters = defaultdict[str, Iterator[int]](count)
+    turns = [next(counters[check.rule]) for check in broken]
+    places = sorted(range(len(broken)), key=lambda place: (broken[place].status != "fail", turns[place]))
+    return [broken[place] for place in sorted(places[:MOST_VIOLATIONS])]
 
 
 def _order(check: Check) -> tuple[int, ...]:

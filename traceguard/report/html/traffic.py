@@ -35,9 +35,10 @@ def transactions(result: TraceResult, options: Options) -> Iterator[Content]:
         for row in shown
     ]
     where = f"Around {when(result, *moment)}, with those then under way marked" if moment else "The first few"
-    yield tag("p.remark", f"{where}. Values are hexadecimal. `traceguard transfers` lists them all.")
+    yield tag("p.remark", f"{where}. Values are hexadecimal. An open one had not ended soon after.")
     kinds = ["marked" if moment and _is_under_way(row, moment.time) else "" for row in shown]
     yield table(cells, "transaction", kinds)
+    yield [tag("p.remark", note) for note in decoded.notes]
 
 
 def _is_under_way(row: dict[str, Any], time: int) -> bool:

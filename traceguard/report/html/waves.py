@@ -19,7 +19,7 @@ from traceguard.waves.values import hexadecimal
 
 _MOST_SIGNALS = 48
 _MOST_DIGITS = 32
-_MOST_CHARACTERS = 80_000
+_MOST_CHARACTERS = 50_000
 _LONGEST_NAME = 60
 
 
