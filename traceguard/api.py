@@ -88,6 +88,17 @@ class Report:
             if (error := trace.error)
         ]
 
+    def to_html(self) -> str:
+        """The page that `--html` writes."""
+        from traceguard.report.html.page import page
+
+        return page(self.traces, self.summary, self.status, self.options)
+
+    def _repr_html_(self) -> str:
+        from traceguard.report.html.page import framed
+
+        return framed(self.to_html())
+
     def __str__(self) -> str:
         from rich.console import Console
 

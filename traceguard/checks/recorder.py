@@ -25,6 +25,20 @@ class _Excerpt(NamedTuple):
         return _Excerpt(np.append(self.cycles, later.cycles), np.append(self.times, later.times), columns)
 
 
+class Attempt(NamedTuple):
+    start: int
+    cycle: int  # in which it failed
+    unfolded: int
+
+    def cycles_shown(self, context: int) -> list[int]:
+        start, cycle, unfolded = self
+        first = min(cycle - max(context, 1), start if cycle - start <= unfolded else cycle)
+        opening = range(start - 1, min(start + 2, first))
+        if first - opening.stop < 2:  # a fold takes as much room as a cycle
+            opening = range(start - 1, first)
+        return [*opening, *range(first, cycle + context + 1)]
+
+
 class Row(NamedTuple):
     label: str
     cells: list[str]  # bits over 01xz, or names if `is_text`
@@ -34,10 +48,11 @@ class Row(NamedTuple):
 class Waveform:
     """Some signals in the cycles around a failure. The cycles of a long wait are left out."""
 
-    def __init__(self, labels: dict[int, str], excerpt: _Excerpt, last_cycle: int) -> None:
+    def __init__(self, labels: dict[int, str], excerpt: _Excerpt, last_cycle: int, attempt: Attempt) -> None:
         self.labels = labels
         self.excerpt = excerpt
         self.last_cycle = last_cycle
+        self.attempt = attempt
 
     @property
     def cycles(self) -> list[int]:
@@ -76,12 +91,9 @@ class Recorder:
 
     def capture(self, labels: dict[int, str], start: int, cycle: int) -> Waveform:
         """The columns in `labels`, around an attempt that has failed in this block."""
-        first = min(cycle - max(self._context, 1), start if cycle - start <= self._unfolded else cycle)
-        opening = range(start - 1, min(start + 2, first))
-        if first - opening.stop < 2:  # a fold takes as much room as a cycle
-            opening = range(start - 1, first)
-        wanted = [*opening, *range(first, cycle + self._context + 1)]
-        self._growing.append(Waveform(labels, self._gather(wanted), wanted[-1]))
+        attempt = Attempt(start, cycle, self._unfolded)
+        wanted = attempt.cycles_shown(self._context)
+        self._growing.append(Waveform(labels, self._gather(wanted), wanted[-1], attempt))
         return self._growing[-1]
 
     def end(self, waiting_since: Iterable[int]) -> None:

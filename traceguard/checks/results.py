@@ -142,6 +142,7 @@ class TraceResult:
     cut_short: str | None = None  # how the file shows that it is incomplete
     cycles: dict[str, int] = field(default_factory=dict)  # of each clock that ticked
     windows: Windows | None = None  # of an on-chip analyser
+    stamp: tuple[int, int] | None = None  # of a file that can be read again
 
     @property
     def violations(self) -> list[Violation]:

@@ -18,11 +18,12 @@ from traceguard.waves.changes import Block
 from traceguard.waves.sampling import Edges, Timeline
 from traceguard.waves.source import Progress, Source, format_time
 from traceguard.waves.spans import Span
+from traceguard.waves.streams import file_stamp
 
 
 def check_source(source: Source, options: Options, progress: Progress | None = None) -> TraceResult:
     source = source.for_clock(options.clock)
-    result = TraceResult(source.name, source.timescale)
+    result = TraceResult(source.name, source.timescale, stamp=file_stamp(source.name))
     try:
         run_plan(source, make_plan(source, options), options, result, progress)
         _refuse_hollow_pass(result, options)

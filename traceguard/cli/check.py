@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from traceguard.checks.options import DEFAULT_CONTEXT, Options
+from traceguard.cli import handover
 from traceguard.cli.files import check_output, output_file
 from traceguard.cli.output import ProgressBars, add_format, console, print_error, print_json, results
 from traceguard.errors import TraceguardError, printable
@@ -49,6 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--context", type=int, metavar="N", help=f"cycles to draw on each side (default: {DEFAULT_CONTEXT})")
     add("--verbose", "-v", action="store_true", help="list every trace, interface and finding")
     add_format(add)
+    handover.add_arguments(add)
     add("--junit", metavar="FILE", help="also write JUnit XML")
 
 
@@ -69,11 +71,11 @@ def run(arguments: Namespace) -> int:
     config = None if arguments.no_config else arguments.config or _nearest_configuration()
     if config and not arguments.config:
         print(printable(f"Using {config}."), file=sys.stderr)
-    traces = (
-        [trace for trace in expand(arguments.traces) if isinstance(trace, str)] if arguments.junit else []
-    )
+    writes = arguments.junit or arguments.html or arguments.save
+    traces = [trace for trace in expand(arguments.traces) if isinstance(trace, str)] if writes else []
     inputs = [*traces, *filter(None, [config]), *(arguments.rules or ()), *(arguments.fsm or ())]
     check_output(arguments.junit, inputs)
+    files = handover.Handover(arguments, config, inputs)
     with ProgressBars() as progress:
         report = api.check(
             arguments.traces,
@@ -81,7 +83,7 @@ def run(arguments: Namespace) -> int:
             jobs=_cores() if arguments.jobs is None else arguments.jobs,
             scheduler=arguments.scheduler,
             progress=progress,
-            **options_of(arguments),
+            **options_of(arguments) | files.options,
         )
     for error in report.errors:
         print_error(error)
@@ -89,12 +91,13 @@ def run(arguments: Namespace) -> int:
         if arguments.format == "json":
             print_json(report.to_dict())
         else:
-            report.show(console(), arguments.verbose)
+            files.for_terminal(report).show(console(), arguments.verbose)
     if arguments.junit:
         with output_file(
             arguments.junit, [*inputs, *map(str, [*report.options.rules, *report.options.fsm])]
         ) as file:
             file.write(report.to_junit())
+    files.write(report)
     return report.exit_status
 
 

@@ -107,7 +107,7 @@ def text_lines(result: TraceResult, width: int, most: int | None) -> Iterator[st
         by_interface.setdefault(row["interface"], []).append(row)
     for name, listed in by_interface.items():
         yield printable(name)
-        yield from _table([_cells(row, result) for row in listed[:most]], width)
+        yield from _table([cells_of(row, result) for row in listed[:most]], width)
         if most is not None and len(listed) > most:
             yield f"  and {len(listed) - most:,} more; --all lists them"
         yield ""
@@ -122,7 +122,7 @@ def text_lines(result: TraceResult, width: int, most: int | None) -> Iterator[st
         yield from _table(latencies, width)
 
 
-def _cells(row: dict[str, Any], result: TraceResult) -> dict[str, str]:
+def cells_of(row: dict[str, Any], result: TraceResult) -> dict[str, str]:
     cells = {
         "time": format_time(row["time"], result.timescale),
         "kind": row["kind"],

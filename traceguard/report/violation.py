@@ -22,7 +22,7 @@ def violation_lines(
     headline = wrapped(f"{violation.rule}: {violation.summary}", layout.width, "FAIL ", "red")
     headline.stylize("bold")
     yield headline
-    for label, text in [("trace", result.file)] * names_file + list(_facts(violation, result, layout)):
+    for label, text in [("trace", result.file)] * names_file + list(facts(violation, result, layout)):
         yield wrapped(text, layout.width, f"  {label:<10} ", "dim")
     yield from source_lines(violation, result, layout)
     if violation.waveform:
@@ -33,7 +33,7 @@ def violation_lines(
             yield Text("  ") + line if line else line
 
 
-def _facts(violation: Violation, result: TraceResult, layout: Layout) -> Iterator[tuple[str, str]]:
+def facts(violation: Violation, result: TraceResult, layout: Layout) -> Iterator[tuple[str, str]]:
     is_on_interface = any(interface.name == violation.interface for interface in result.interfaces)
     check = next(check for check in result.checks if check.first_violation is violation)
     yield "flow" if check.kind == "flow" else "interface" if is_on_interface else "scope", violation.interface

@@ -37,7 +37,7 @@ def draw(waveform: Waveform, failing: int, culprits: Collection[str], width: int
     """Each column shows the values that one edge sampled. Cycles that do not fit go to further bands."""
     cycles = waveform.cycles
     marked = cycles.index(failing)
-    rows, hidden = _worth_showing(waveform.rows, culprits)
+    rows, hidden = worth_showing(waveform.rows, culprits, MOST_ROWS)
     folds = [place > 0 and cycle != cycles[place - 1] + 1 for place, cycle in enumerate(cycles)]
     cell, rows = _fit(rows, cycles, marked, width - sum(folds))
     margin = max(len("cycle"), *(len(row.label) for row in rows)) + 1
@@ -49,9 +49,7 @@ def draw(waveform: Waveform, failing: int, culprits: Collection[str], width: int
         numbers = [f" {cycle}".ljust(cell) for cycle in cycles]
         yield _line("cycle", margin, numbers, band, folds, pen, marked, "dim", _MARKED)
         for row in rows:
-            style = (
-                _MARKED if row.label.partition("[")[0] in {c.partition("[")[0] for c in culprits} else "bold"
-            )
+            style = _MARKED if is_culprit(row, culprits) else "bold"
             yield _line(
                 row.label, margin, _cells(row, cell, band, folds, pen), band, folds, pen, marked, "", style
             )
@@ -62,14 +60,18 @@ def draw(waveform: Waveform, failing: int, culprits: Collection[str], width: int
         yield Text(f"({hidden} more signals not shown)", "dim")
 
 
-def _worth_showing(rows: Sequence[Row], culprits: Collection[str]) -> tuple[list[Row], int]:
+def is_culprit(row: Row, culprits: Collection[str]) -> bool:
+    return row.label.partition("[")[0] in {culprit.partition("[")[0] for culprit in culprits}
+
+
+def worth_showing(rows: Sequence[Row], culprits: Collection[str], most: int) -> tuple[list[Row], int]:
     rows = list({(row.label, *row.cells): row for row in rows}.values())  # aliases look alike
     rows = [row for row in rows if row.label != "in reset" or "1" in row.cells]
     by_interest = sorted(
         range(len(rows)),
         key=lambda n: (n > 2 and rows[n].label not in culprits, len(set(rows[n].cells)) == 1, n),
     )
-    return [rows[n] for n in sorted(by_interest[:MOST_ROWS])], max(0, len(rows) - MOST_ROWS)
+    return [rows[n] for n in sorted(by_interest[:most])], max(0, len(rows) - most)
 
 
 def _fit(rows: Sequence[Row], cycles: Sequence[int], marked: int, width: int) -> tuple[int, list[Row]]:

@@ -17,6 +17,11 @@ from traceguard.waves.converters import refuse_closed_format
 STANDARD_INPUT = "-"
 
 
+def file_stamp(path: str) -> tuple[int, int] | None:
+    """What changes when a file does. A pipe has none."""
+    return (os.stat(path).st_size, os.stat(path).st_mtime_ns) if os.path.isfile(path) else None
+
+
 class Stream:
     def __init__(self, path: str) -> None:
         self.name = "standard input" if path == STANDARD_INPUT else path

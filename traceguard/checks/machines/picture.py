@@ -42,7 +42,8 @@ def _plain_rows(bound: BoundMachine) -> list[tuple[str, ex.Expr]]:
 class MachineWaveform(Waveform):
     def __init__(self, recorded: Waveform, bound: BoundMachine, failing: int) -> None:
         labels = {_TRUTHS + 1 + place: label for place, (label, _) in enumerate(_plain_rows(bound))}
-        super().__init__({_IN_RESET: "in reset"} | labels, recorded.excerpt, recorded.last_cycle)
+        labels = {_IN_RESET: "in reset"} | labels
+        super().__init__(labels, recorded.excerpt, recorded.last_cycle, recorded.attempt)
         self._bound = bound
         self._failing = failing
 

@@ -12,6 +12,10 @@ def open_vcd(stream: Stream) -> Source:
     source = VcdSource(stream)
     version = source.header.notes.get("version", "")
     outermost = {wire.reference for wire in source.header.wires if len(wire.scope) <= 1}
+    if version.startswith("traceguard") and "_SAMPLE" in outermost:
+        from traceguard.waves.vcd.captures import CutCapture
+
+        return CutCapture(source)
     if version.startswith("Vivado v") or {"_TRIGGER", "_WINDOW"} <= outermost:
         from traceguard.waves.vcd.captures import IlaCapture
 

@@ -124,6 +124,24 @@ class IlaCapture(_Capture):
         return Windows(times - np.maximum.accumulate(np.where(opens, times, 0)), rises(trigger), gap)
 
 
+class CutCapture(_Capture):
+    """What `--save` writes of any capture. It keeps the analyser's times, and `_SAMPLE` toggles at each."""
+
+    def __init__(self, written: VcdSource) -> None:
+        toggle, *self._marks = _wires_named(written, "_SAMPLE", "_TRIGGER", "_WINDOW")
+        super().__init__(written, toggle, self._marks)
+        if "untimed" in written.header.notes["version"]:
+            self.timescale = None
+
+    def _row_times(self, recording: _Recording) -> Times:
+        return recording.times[np.diff(recording.high(self._clock, recording.times), prepend=False)]
+
+    def _windows(self, recording: _Recording, times: Times) -> Windows:
+        trigger, window = (recording.high(wire, times) for wire in self._marks)
+        rows, opens = np.arange(len(times)), np.diff(window, prepend=False)
+        return Windows(rows - np.maximum.accumulate(np.where(opens, rows, 0)), trigger)
+
+
 class LiteScopeCapture(_Capture):
     def __init__(self, written: VcdSource) -> None:
         clock, self._trigger = _wires_named(written, "scope_clk", "scope_trig")
