@@ -22,7 +22,11 @@ def gate(op: str, width: int, *args: Expr, detail: Any = None) -> Expr:
 
 
 def invert(operand: Expr) -> Expr:
-    return operand.args[0] if operand.op == "not" else gate("not", operand.width, operand)
+    if operand.op == "not":
+        return operand.args[0]
+    if operand.width == 1 and operand.op in ("and", "or") and any(arg.op == "not" for arg in operand.args):
+        return (any_of if operand.op == "and" else all_of)(*map(invert, operand.args))
+    return gate("not", operand.width, operand)
 
 
 def all_of(*operands: Expr) -> Expr:

@@ -148,6 +148,15 @@ def statement(text: str, depth: int) -> list[str]:
     )
 
 
+def alternatives(value: Expr) -> tuple[list[Update], Expr]:
+    """The choices of a chain of `?:`, and its last value."""
+    choices = []
+    while value.op == "choose":
+        choices.append(Update(*value.args[:2]))
+        value = value.args[2]
+    return choices, value
+
+
 def port_lines(declarations: list[str], ports: list[Port], separator: str, marker: str) -> Iterator[str]:
     column = max(map(len, declarations)) + 1
     for place, (declaration, port) in enumerate(zip(declarations, ports, strict=True), 1):

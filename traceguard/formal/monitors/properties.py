@@ -11,8 +11,7 @@ from traceguard.formal.monitors.terms import LONGEST_LINE, Terms
 from traceguard.sva import expr as ex
 from traceguard.sva import tree
 from traceguard.sva.circuit import compile_property
-from traceguard.sva.expr import FALSE, TRUE, Expr
-from traceguard.sva.nodes import Leaf
+from traceguard.sva.expr import TRUE, Expr
 from traceguard.sva.tree import ANY_CYCLE, NO_CYCLE, Temporal
 
 LONG = 8  # cycles, from which a counter is smaller than a flip-flop for each

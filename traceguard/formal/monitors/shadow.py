@@ -136,4 +136,4 @@ def _refuse_unsupported(bound: BoundMachine) -> None:
         (bound.register and bound.register.is_text, "has its states as text, and hardware needs their bits"),
     ):
         if is_used:
-            raise TraceguardError(f"{bound.table.name} {what}.")
+            raise TraceguardError(f"it {what}")

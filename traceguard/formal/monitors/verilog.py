@@ -4,7 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from traceguard.formal.monitors.netlist import Net, Netlist, Section, comment, port_lines, statement
+from traceguard.formal.monitors.netlist import (
+    Net,
+    Netlist,
+    Section,
+    alternatives,
+    comment,
+    port_lines,
+    statement,
+)
 from traceguard.sva.expr import TRUE, Expr
 
 _LOGICAL = {"and": "&&", "or": "||"}
@@ -55,11 +63,22 @@ def _section(netlist: Netlist, section: Section, is_system: bool) -> Iterator[st
     for net in section.nets:
         if net.value:
             start = "assign " if net.name in outputs else f"wire {bit_range(net.width)}"
-            yield from statement(f"{start}{net.name} = {_text(net.value)};", 1)
+            yield from _assignment(start + net.name, net.value)
     if any(net.updates for net in registers):
         yield f"  {'always_ff' if is_system else 'always'} @({netlist.edge} {netlist.clock}) begin"
         yield from (line for net in registers for line in _updates(net))
         yield "  end"
+
+
+def _assignment(target: str, value: Expr) -> Iterator[str]:
+    choices, otherwise = alternatives(value)
+    if len(choices) < 2:
+        yield from statement(f"{target} = {_text(value)};", 1)
+        return
+    yield f"  {target} ="
+    for condition, chosen in choices:
+        yield from statement(f"{_operand(condition)} ? {_operand(chosen)} :", 3)
+    yield from statement(f"{_operand(otherwise)};", 3)
 
 
 def _updates(net: Net) -> Iterator[str]:
@@ -88,9 +107,7 @@ def _text(expr: Expr) -> str:
         case "not":
             return ("!" if expr.width == 1 else "~") + _operand(expr.args[0])
         case "choose":
-            condition, if_true, if_false = expr.args
-            rest = _text(if_false) if if_false.op == "choose" else _operand(if_false)
-            return f"{_operand(condition)} ? {_operand(if_true)} : {rest}"
+            return "{} ? {} : {}".format(*map(_operand, expr.args))
     symbol = _LOGICAL[expr.op] if expr.width == 1 and expr.op in _LOGICAL else _INFIX[expr.op]
     return f" {symbol} ".join(map(_operand, expr.args))
 

@@ -5,7 +5,15 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 
-from traceguard.formal.monitors.netlist import Net, Netlist, Section, comment, port_lines, statement
+from traceguard.formal.monitors.netlist import (
+    Net,
+    Netlist,
+    Section,
+    alternatives,
+    comment,
+    port_lines,
+    statement,
+)
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import TRUE, Expr
 
@@ -81,9 +89,7 @@ class _Printer:
         yield from comment(section.remarks, "  --")
         for net in section.nets:
             if net.value:
-                yield from statement(
-                    f"{self._behind.get(net.name, net.name)} <= {self._choice(net.value)};", 1
-                )
+                yield from self._assignment(self._behind.get(net.name, net.name), net.value)
         if updates := [line for net in section.nets for line in self._updates(net)]:
             clock, edge = self._netlist.clock, "rising" if self._netlist.edge == "posedge" else "falling"
             yield f"  process ({clock})\n  begin\n    if {edge}_edge({clock}) then"
@@ -100,11 +106,15 @@ class _Printer:
         if net.updates and net.updates[0].condition != TRUE:
             yield "      end if;"
 
-    def _choice(self, expr: Expr) -> str:
-        if expr.op != "choose":
-            return self._text(expr)
-        condition, if_true, if_false = expr.args
-        return f"{self._text(if_true)} when {self._test(condition)} else {self._choice(if_false)}"
+    def _assignment(self, target: str, value: Expr) -> Iterator[str]:
+        choices, otherwise = alternatives(value)
+        parts = [f"{self._text(chosen)} when {self._test(condition)} else" for condition, chosen in choices]
+        parts.append(f"{self._text(otherwise)};")
+        if len(choices) < 2:
+            yield from statement(f"{target} <= {' '.join(parts)}", 1)
+        else:
+            yield f"  {target} <="
+            yield from (line for part in parts for line in statement(part, 3))
 
     def _test(self, expr: Expr) -> str:
         if expr.op == "not" and expr.args[0].op == "equal":

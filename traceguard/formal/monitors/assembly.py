@@ -1,0 +1,115 @@
+"""Turn a rulebook into logic, rule by rule. Monitors and proofs differ only in what they do with it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from traceguard.errors import TraceguardError, listed
+from traceguard.formal.monitors.netlist import Netlist
+from traceguard.formal.monitors.properties import Property
+from traceguard.formal.monitors.rulebook import Golden, Rule, Rulebook
+from traceguard.formal.monitors.shadow import Shadow
+from traceguard.formal.monitors.terms import Terms
+from traceguard.sva.expr import FALSE, Expr
+from traceguard.sva.frontend.packs import CLOCK
+from traceguard.sva.tree import Temporal
+from traceguard.waves.signals import Signal
+
+ON_UNKNOWNS = "about x and z, which hardware does not have"
+ON_COVERS = "a cover cannot fail"
+
+
+class LeftOut(NamedTuple):
+    label: str
+    reason: str
+
+
+class Built(NamedTuple):
+    rule: Rule
+    label: str  # its name, with its interface's where there are several
+    fails: Expr
+    times_only_oldest: bool
+
+
+class Assembly:
+    def __init__(self, name: str, book: Rulebook) -> None:
+        self._book, clock = book, book.clock
+        self.netlist = Netlist(
+            name, clock.signals[0].name if clock else CLOCK, clock.event if clock else "posedge"
+        )
+        signals = list(dict.fromkeys(_signals(book)))
+        self.terms = Terms(self.netlist, tuple(os.path.commonprefix([list(s.scope) for s in signals])))
+        for signal in signals:  # the ports get their names first, and in this order
+            if signal.width and not signal.is_text:
+                self.terms(Expr("signal", signal.width, detail=signal))
+        self.left_out: list[LeftOut] = []
+        subjects = {rule.subject: rule.subject.split(".") for rule in book.rules if rule.interface}
+        subjects = subjects or {rule.subject: rule.subject.split(".") for rule in book.rules}
+        shared = len(os.path.commonprefix(list(subjects.values())))
+        self._prefixes = {subject: path[shared:] for subject, path in subjects.items()}
+
+    def rules(self) -> Iterator[Built]:
+        """Each is yielded while its section of the netlist is open."""
+        for rule in self._book.rules:
+            assertion = rule.assertion
+            label = ".".join([*self._prefixes.get(rule.subject, ()), assertion.name])
+            if rule.excuse or assertion.is_cover:
+                self.left_out.append(LeftOut(label, rule.excuse or ON_COVERS))
+                continue
+            place = f"{Path(assertion.place.file).name}:{assertion.place.line}"
+            self.netlist.begin(f"{label} ({place})", assertion.place.text)
+            built = self.build(rule, label, assertion.body)
+            if built.fails == FALSE and _is_about_unknowns(rule):
+                self.left_out.append(LeftOut(label, ON_UNKNOWNS))
+            else:
+                yield built
+
+    def build(self, rule: Rule, label: str, body: Temporal) -> Built:
+        try:
+            logic = Property(self.terms, label, rule.ports, rule.assertion.disable)
+            return Built(rule, label, logic.failures(body), logic.times_only_oldest)
+        except TraceguardError as error:
+            raise TraceguardError(
+                f"{rule.assertion.place}: {label} cannot become hardware: {error}."
+            ) from None
+
+    def machines(self) -> Iterator[tuple[Golden, Shadow, str]]:
+        """Each with the prefix of its nets."""
+        for golden in self._book.machines:
+            name = golden.bound.table.name
+            self.netlist.begin(
+                f"{name}: a shadow machine, which after a mismatch goes on from the design's state"
+            )
+            prefix = f"{name}_" * (len(self._book.machines) > 1)
+            try:
+                shadow = Shadow(self.terms, golden.bound, golden.reset.expr, prefix)
+            except TraceguardError as error:
+                raise TraceguardError(f"{name} cannot become hardware: {error}.") from None
+            yield golden, shadow, prefix
+
+
+def by_reason(left_out: Iterable[LeftOut]) -> list[str]:
+    """A sentence for each reason, with every name."""
+    names: dict[str, list[str]] = {}
+    for each in left_out:
+        names.setdefault(each.reason, []).append(each.label)
+    return [f"{listed(own, most=len(own))}: {reason}." for reason, own in names.items()]
+
+
+def _signals(book: Rulebook) -> Iterator[Signal]:
+    for rule in book.rules:
+        probes = [probe for own in rule.interface.roles.values() for probe in own] if rule.interface else []
+        exprs = [rule.reset.expr, *(probe.expr for probe in probes), rule.assertion.disable or FALSE]
+        yield from (signal for expr in (*exprs, *rule.assertion.body.terms()) for signal in expr.signals)
+    for _, bound, reset in book.machines:
+        yield from (*reset.expr.signals, *bound.addressing, *bound.stimuli, *bound.observed)
+
+
+def _is_about_unknowns(rule: Rule) -> bool:
+    parts = [part for term in rule.assertion.body.terms() for part in term.walk()]
+    return any(
+        part.op in ("is_unknown", "count_bits") or (part.op == "const" and part.detail[1]) for part in parts
+    )

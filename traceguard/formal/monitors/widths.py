@@ -1,0 +1,197 @@
+"""The signals of a monitor that has no trace to take them from."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from traceguard.binding.clocks import ClockNames
+from traceguard.binding.resets import ResetNames
+from traceguard.checks.machines.table import Machine, load_machine
+from traceguard.checks.options import Options
+from traceguard.checks.rule_files import macros_of
+from traceguard.errors import TraceguardError, listed
+from traceguard.formal.monitors.rulebook import Declared, split_rules
+from traceguard.sva.expr import Expr
+from traceguard.sva.frontend.bus_packs import BusPack
+from traceguard.sva.frontend.design import Design
+from traceguard.sva.frontend.packs import CLOCK, RESET, Pack
+from traceguard.sva.frontend.placement import Placement
+from traceguard.sva.frontend.rule_files import load_expressions
+from traceguard.sva.frontend.trace_names import TOP
+from traceguard.sva.frontend.units import BY_NAME, read_library
+from traceguard.waves.signals import Declaration, Hierarchy
+
+MAX_WIDTH = 1 << 16
+_TRIAL_WIDTH = 1024  # wider than any constant or select, so that each use shows what it needs
+_PER_BYTE = ("STRB_WIDTH", "KEEP_WIDTH", "MASK_WIDTH", "SEL_WIDTH")
+
+
+class Signals(NamedTuple):
+    hierarchy: Hierarchy
+    parameters: list[str]  # that set a width
+    guessed: dict[str, int]  # the widths that no parameter gave, by the parameter that would
+
+
+def declare(options: Options) -> Signals:
+    """A port has its declared width. Another name has NAME_WIDTH bits, or as few as its uses allow."""
+    packs, files = split_rules(options)
+    machines = [load_machine(name) for name in options.fsm]
+    texts = [text for machine in machines for text in _texts(machine)] + [options.reset or "0"]
+    clocks = [machine.clock.text for machine in machines if machine.clock] + [options.clock or ""]
+    widths = {name: 1 for text in clocks for name in text.split()[-1:]}
+    free = _free_names("", "".join(f"assert property ({text}\n);" for text in texts), options)
+    parameters, guessed = [], {}
+    for pack in packs:
+        widths |= _port_widths(pack, options.params)
+        sizing = _sizing(pack)
+        parameters += sizing
+        guessed |= {name: widths[role] for name, role in sizing.items() if name not in options.params}
+    free += _read_files(files, options, widths)
+    free = [name for name in dict.fromkeys(free) if name not in widths]
+    parameters += map(_parameter, free)
+    widths |= {name: width for name in free if (width := _given(_parameter(name), options.params))}
+    if unsized := [name for name in free if name not in widths]:
+        trial = _hierarchy(widths | dict.fromkeys(unsized, _TRIAL_WIDTH))
+        uses = [
+            *load_expressions({f"`{text}`": text for text in texts}, trial, ()).values(),
+            *_terms(files, trial, options),
+        ]
+        widths |= _narrowest(unsized, uses, machines)
+        guessed |= {_parameter(name): widths[name] for name in unsized if widths[name] > 1}
+    named = _hierarchy(widths)
+    needs_reset = bool(packs or any(not machine.reset for machine in machines)) and options.reset is None
+    widths |= {RESET: 1} if needs_reset and not ResetNames(named).by_scope else {}
+    widths |= {} if any(clocks) or ClockNames(named).by_scope or files else {CLOCK: 1}
+    return Signals(_hierarchy(widths), parameters, guessed)
+
+
+def _hierarchy(widths: Mapping[str, int]) -> Hierarchy:
+    return Hierarchy(Declaration((), name, width, wire) for wire, (name, width) in enumerate(widths.items()))
+
+
+def _parameter(name: str) -> str:
+    return f"{name.upper()}_WIDTH"
+
+
+def _given(parameter: str, values: Mapping[str, int | str]) -> int | None:
+    if parameter not in values:
+        return None
+    if not re.fullmatch(r"[0-9]{1,9}", text := str(values[parameter])) or not 1 <= int(text) <= MAX_WIDTH:
+        raise TraceguardError(
+            f"--param {parameter} takes a number of bits from 1 to {MAX_WIDTH:,}, not {text!r}."
+        )
+    return int(text)
+
+
+def _sizing(pack: Pack) -> dict[str, str]:
+    """Each parameter that sets a width, with a role that has that width."""
+    if isinstance(pack, BusPack):
+        return {port.width: role for role, port in pack.ports.items() if isinstance(port.width, str)}
+    return {_parameter(role.name): role.name for role in pack.roles if pack.width_of(role.name) is None}
+
+
+def _port_widths(pack: Pack, values: Mapping[str, int | str]) -> dict[str, int]:
+    given = {name: width for name in _sizing(pack) if (width := _given(name, values))}
+    if not isinstance(pack, BusPack):
+        return {
+            role.name: pack.width_of(role.name) or given.get(_parameter(role.name), 1) for role in pack.roles
+        }
+    if data := given.get("DATA_WIDTH") or given.get("DAT_WIDTH"):
+        given = dict.fromkeys(_PER_BYTE, max(data // 8, 1)) | given
+    widths = pack.elaborate(given, {}).widths
+    return {role: widths[role] for role in pack.ports}
+
+
+def _texts(machine: Machine) -> list[str]:
+    guards = (arc.guard for arc in machine.arcs)
+    expressions = [
+        machine.reset,
+        machine.state,
+        machine.key,
+        machine.valid,
+        *machine.events.values(),
+        *guards,
+    ]
+    return [expression.text for expression in (*expressions, *machine.outputs.values()) if expression]
+
+
+def _elaborated(definitions: str, body: str, names: Iterable[str], options: Options) -> Design:
+    declarations = "".join(f"logic [{_TRIAL_WIDTH - 1}:0] \\{name} ;" for name in names)
+    text = f"{definitions}\n`default_nettype none\nmodule {TOP};{declarations}{body}\nendmodule"
+    return Design(text, TOP, options.params, macros_of(options))
+
+
+def _free_names(definitions: str, body: str, options: Options) -> list[str]:
+    names: list[str] = []
+    # An undeclared name can hide those after it.
+    while more := [n for n in _elaborated(definitions, body, names, options).undeclared if n not in names]:
+        names += reversed(more)
+    return [name for name in names if name not in options.params]
+
+
+def _read_files(files: Sequence[Path], options: Options, widths: dict[str, int]) -> list[str]:
+    """Add the ports of their modules to `widths`, and return the names that nothing declares."""
+    if not files:
+        return []
+    library, free = read_library(files, macros_of(options).beside(files), options.params), []
+    options = options._replace(includes=[*(file.parent for file in files), *options.includes])
+    for unit in library.units:
+        if unit.targets:
+            raise TraceguardError(
+                f"{unit.origin}: a `bind` needs the design's signals. Give a trace with --trace."
+            )
+        names = _free_names(library.definitions, unit.body, options)
+        free += names
+        if unit.instance == BY_NAME:
+            inside = (
+                _elaborated(library.definitions, unit.body, names, options).tops[0].body.find(BY_NAME).body
+            )
+            ports = (port for port in getattr(inside, "portList", ()) if hasattr(port, "type"))
+            widths |= {port.name: port.type.bitWidth for port in ports}
+    return free
+
+
+def _terms(files: Sequence[Path], trial: Hierarchy, options: Options) -> Iterator[Expr]:
+    if files:
+        for placed in Placement(files, Declared("", trial), (), macros_of(options), options.params).placed:
+            for assertion in placed.assertions:
+                yield from assertion.body.terms()
+                yield from filter(None, [assertion.disable, assertion.clocking and assertion.clocking.expr])
+
+
+def _narrowest(names: Sequence[str], uses: Iterable[Expr], machines: Sequence[Machine]) -> dict[str, int]:
+    widths, unknown = dict.fromkeys(names, 1), list[str]()
+    for machine in machines:
+        if machine.state and machine.state.text in widths:
+            codes = [state.encoding for state in machine.states if isinstance(state.encoding, int)]
+            widths[machine.state.text] = max([1, *codes]).bit_length()
+    for parent in (part for use in uses for part in use.walk() if part.op != "past"):
+        for operand in parent.args:
+            while operand.op == "past":
+                operand = operand.args[0]
+            if operand.op == "signal" and (name := operand.detail.name) in widths:
+                needed = _bits_needed(parent)
+                unknown += [] if needed else [name]
+                widths[name] = max(widths[name], needed)
+    if unknown := list(dict.fromkeys(unknown)):
+        raise TraceguardError(
+            f"Nothing tells the width of {listed(unknown)}. "
+            f"Give it with --param {_parameter(unknown[0])}=BITS, or take it from a trace with --trace."
+        )
+    return widths
+
+
+def _bits_needed(use: Expr) -> int:
+    """0 if this use does not tell."""
+    if use.op == "reduce_or":
+        return 1
+    if use.op == "bits" and use.width < _TRIAL_WIDTH:
+        return int(use.detail + use.width)
+    constants = [arg.detail for arg in use.args if arg.op == "const"]
+    if use.op in ("equal", "case_equal", "wildcard_equal") and constants:
+        value, unknown = constants[0]
+        return max(int(value | unknown).bit_length(), 1)
+    return 0
