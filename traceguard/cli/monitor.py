@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from traceguard.checks.options import Options
-from traceguard.cli.check import assignments
+from traceguard.cli.check import options_of
 from traceguard.cli.files import check_output, output_file
 from traceguard.errors import TraceguardError, printable
 
@@ -28,14 +28,6 @@ def add_discovery_options(add: Callable[..., object]) -> None:
     add("--bind", action="append", metavar="ROLE=EXPR", help="connect a role, such as valid, yourself")
     add("--clock", metavar="SIGNAL", help="the clock; 'negedge clk' for falling edges")
     add("--reset", metavar="EXPR", help="true while in reset, as in '!rst_n'; 0 for none")
-
-
-def options_of(arguments: Namespace) -> Options:
-    given = vars(arguments) | {
-        "bind": assignments("--bind", arguments.bind),
-        "params": assignments("--param", arguments.params),
-    }
-    return Options(**{name: given[name] for name in Options._fields if given.get(name) is not None})
 
 
 def rule_inputs(options: Options) -> list[str | Path]:
@@ -66,10 +58,10 @@ def run(arguments: Namespace) -> int:
     from traceguard.formal.monitors.names import identifier
     from traceguard.waves.formats import open_source
 
-    options, output = options_of(arguments), Path(arguments.output or "")
+    options, output = Options(**options_of(arguments)), Path(arguments.output or "")
     if arguments.name and identifier(arguments.name) != arguments.name:
         raise TraceguardError(
-            f"--name {arguments.name!r} is not legal in all three languages. Try {identifier(arguments.name)}."
+            f"--name {arguments.name!r} is not legal in every language. Try {identifier(arguments.name)}."
         )
     inputs = [*rule_inputs(options), *filter(None, [arguments.trace])]
     check_output(arguments.output, inputs)

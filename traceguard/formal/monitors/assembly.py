@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from traceguard.formal.monitors.terms import Terms
 from traceguard.sva.expr import FALSE, Expr
 from traceguard.sva.frontend.packs import CLOCK
 from traceguard.sva.tree import Temporal
-from traceguard.waves.signals import Signal
+from traceguard.waves.signals import Scope, Signal, within
 
 ON_UNKNOWNS = "about x and z, which hardware does not have"
 ON_COVERS = "a cover cannot fail"
@@ -41,21 +41,24 @@ class Assembly:
             name, clock.signals[0].name if clock else CLOCK, clock.event if clock else "posedge"
         )
         signals = list(dict.fromkeys(_signals(book)))
-        self.terms = Terms(self.netlist, tuple(os.path.commonprefix([list(s.scope) for s in signals])))
+        self.terms = Terms(self.netlist, _common([signal.scope for signal in signals]))
         for signal in signals:  # the ports get their names first, and in this order
             if signal.width and not signal.is_text:
                 self.terms(Expr("signal", signal.width, detail=signal))
         self.left_out: list[LeftOut] = []
-        subjects = {rule.subject: rule.subject.split(".") for rule in book.rules if rule.interface}
-        subjects = subjects or {rule.subject: rule.subject.split(".") for rule in book.rules}
-        shared = len(os.path.commonprefix(list(subjects.values())))
+        prefixed = [rule for rule in book.rules if rule.interface] or book.rules
+        subjects = {rule.subject: tuple(rule.subject.split(".")) for rule in prefixed}
+        shared = len(_common(list(subjects.values())))
         self._prefixes = {subject: path[shared:] for subject, path in subjects.items()}
 
     def rules(self) -> Iterator[Built]:
         """Each is yielded while its section of the netlist is open."""
+        seen = Counter[str]()
         for rule in self._book.rules:
             assertion = rule.assertion
             label = ".".join([*self._prefixes.get(rule.subject, ()), assertion.name])
+            seen[label] += 1
+            label += f"#{seen[label]}" * (seen[label] > 1)
             if rule.excuse or assertion.is_cover:
                 self.left_out.append(LeftOut(label, rule.excuse or ON_COVERS))
                 continue
@@ -97,6 +100,13 @@ def by_reason(left_out: Iterable[LeftOut]) -> list[str]:
     for each in left_out:
         names.setdefault(each.reason, []).append(each.label)
     return [f"{listed(own, most=len(own))}: {reason}." for reason, own in names.items()]
+
+
+def _common(scopes: Sequence[Scope]) -> Scope:
+    common = scopes[0] if scopes else ()
+    while not all(within(scope, common) for scope in scopes):
+        common = common[:-1]
+    return common
 
 
 def _signals(book: Rulebook) -> Iterator[Signal]:

@@ -107,7 +107,7 @@ def _refuse_rivals(pairs: Sequence[Candidate]) -> None:
         if not pair.is_certain and (rival := next((other for other in pair.rivals if other in pairs), None)):
             offer, accept = (role.name for role in pair.pack.roles[:2])
             raise TraceguardError(
-                f"The names allow both {pair.offer.path} with {pair.accept.path}, and {rival.offer.path} with "
+                f"Names allow both {pair.offer.path} with {pair.accept.path}, and {rival.offer.path} with "
                 f"{rival.accept.path}. Choose with --bind {offer}=... --bind {accept}=..."
             )
 

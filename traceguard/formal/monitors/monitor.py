@@ -25,7 +25,7 @@ PRINTERS: dict[str, Callable[[Netlist], str]] = {
     "vhdl": vhdl,
 }
 _USAGE = (
-    "Every input is sampled at the clock edge. A pulse is combinational, and is high in the cycle in which an "
+    "Inputs are sampled at the clock edge. A pulse is combinational, and is high in the cycle in which an "
     "attempt fails. Its sticky flag rises after that edge and outlasts reset. Connect `trigger` to a logic "
     "analyser's trigger."
 )
@@ -102,7 +102,7 @@ class _Builder:
             self._alarms += [] if rule.only_warns else [error]
             if times_only_oldest:
                 self.notes.append(
-                    f"{label} times only the oldest attempt that waits. Those that begin during its wait give "
+                    f"{label} times only the oldest attempt that waits. Those that begin meanwhile give "
                     "no pulses of their own."
                 )
 

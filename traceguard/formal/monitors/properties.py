@@ -73,7 +73,8 @@ class Property:
             return start
         if cycles > LONGEST_LINE:
             raise TraceguardError(
-                f"it delays each attempt by {cycles:,} cycles, which no counter can do. The most is {LONGEST_LINE:,}"
+                f"it delays each attempt by {cycles:,} cycles, which takes a flip-flop for each. "
+                f"The most is {LONGEST_LINE:,}"
             )
         line = self._netlist.register(f"{self._name}_delay", cycles)
         self._netlist.update(line, ex.constant(cycles, 0), invert(self._enabled))

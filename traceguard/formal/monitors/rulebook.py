@@ -69,7 +69,7 @@ def split_rules(options: Options) -> tuple[list[Pack], list[Path]]:
 
 
 class Rulebook:
-    """Packs are sought in `around`, and other names in the source. `taken` are parameters of something else."""
+    """Packs are sought in `around`, other names in the source. The parameters in `taken` have other uses."""
 
     def __init__(
         self, source: Source, around: Surroundings, options: Options, taken: Collection[str] = ()
@@ -92,8 +92,8 @@ class Rulebook:
         """None where nothing names one, as in a capture."""
         if len(self._clocks) > 1:
             raise TraceguardError(
-                f"These rules run on {listed(str(clock.name) for clock in self._clocks.values())}, and only one "
-                "clock can be used at a time. Choose with --interface or --clock, or split the file."
+                f"These rules run on {listed(str(clock.name) for clock in self._clocks.values())}, and only "
+                "one clock can be used. Choose with --interface or --clock, or split the file."
             )
         return next(iter(self._clocks.values()), None)
 
@@ -146,8 +146,8 @@ class Rulebook:
         edge, expr, gate = assertion.clocking
         if gate or edge not in ("posedge", "negedge") or expr.op not in ("signal", "port"):
             raise TraceguardError(
-                f"{assertion.place}: {assertion.name} cannot become hardware: it needs one edge of one signal "
-                "as its clock, without `iff`."
+                f"{assertion.place}: {assertion.name} cannot become hardware: its clock must be "
+                "one edge of one signal, without `iff`."
             )
         return Clock(edge, tuple(expr.signals))
 

@@ -20,7 +20,7 @@ class _Arc(NamedTuple):
 
 
 class Shadow:
-    """After a divergence it goes on from the design's state. Without a reset it starts from the first it sees."""
+    """It goes on from the design's state after a divergence, and starts from it before any reset."""
 
     def __init__(self, terms: Terms, bound: BoundMachine, reset: Expr, prefix: str) -> None:
         _refuse_unsupported(bound)

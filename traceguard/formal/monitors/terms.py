@@ -35,7 +35,7 @@ class Terms:
         return self(ex.nonzero(expr))
 
     def holds(self, leaf: Leaf) -> Expr:
-        """As in a trace, a term that needs a value from before the first cycle gets the benefit of the doubt."""
+        """A term that needs a value from before the first cycle gets the benefit of the doubt."""
         truth = self.truth(leaf.term)
         return any_of(invert(self.has_history(leaf.term)), invert(truth) if leaf.negated else truth)
 
@@ -95,7 +95,7 @@ class Terms:
             case "equal" | "case_equal" | "wildcard_equal":
                 return gates.equal(*self._narrowed(args))
             case "less":
-                return self._less(*args, is_signed=expr.detail)
+                return self._less(first, args[1], is_signed=expr.detail)
             case "add" | "subtract" | "multiply":
                 return gate(expr.op, expr.width, *args)
             case "divide" | "remainder" if args[1].op == "const" and args[1].detail[0] and not expr.detail:

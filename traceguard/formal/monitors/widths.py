@@ -43,7 +43,7 @@ def declare(options: Options) -> Signals:
     clocks = [machine.clock.text for machine in machines if machine.clock] + [options.clock or ""]
     widths = {name: 1 for text in clocks for name in text.split()[-1:]}
     free = _free_names("", "".join(f"assert property ({text}\n);" for text in texts), options)
-    parameters, guessed = [], {}
+    parameters, guessed = list[str](), dict[str, int]()
     for pack in packs:
         widths |= _port_widths(pack, options.params)
         sizing = _sizing(pack)

@@ -1,0 +1,1 @@
+"""Proofs on Verilog designs: monitors beside the design, and temporal induction in Yosys."""

@@ -1,0 +1,104 @@
+"""Prove rules on a design, from its files to the verdict."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from traceguard.binding.clocks import ClockNames
+from traceguard.checks.options import Options
+from traceguard.checks.results import TraceResult
+from traceguard.checks.rule_files import macros_of
+from traceguard.errors import TraceguardError
+from traceguard.formal.monitors.interfaces import Surroundings
+from traceguard.formal.monitors.rulebook import Declared, Rulebook
+from traceguard.formal.proofs.design import Design
+from traceguard.formal.proofs.problem import Problem
+from traceguard.formal.proofs.solver import Solution, solve
+from traceguard.formal.proofs.yosys import Yosys
+from traceguard.waves.sampling import Clock
+from traceguard.waves.signals import Signal
+
+DEFAULT_DEPTH, MAX_DEPTH = 20, 10_000
+
+
+class Proof(NamedTuple):
+    problem: Problem
+    solution: Solution
+    depth: int
+    clock: Clock
+    sources: list[Path]  # with the files that they include
+    vcd: str | None = None
+    replayed: TraceResult | None = None
+
+    @property
+    def exit_status(self) -> int:
+        """A search that only reached its depth has not finished, so it is no pass."""
+        return ("proved", "failed", "bounded").index(self.solution.outcome)
+
+
+def prove(
+    files: Sequence[Path], top: str | None, options: Options, depth: int, tell: Callable[[str], None]
+) -> Proof:
+    _refuse_bad_options(options, depth)
+    with tempfile.TemporaryDirectory(prefix="traceguard-") as folder:
+        yosys = Yosys(Path(folder), tell)
+        design = Design(yosys, files, top, options)
+        if not options.rules:  # the macros were the design's
+            options = options._replace(includes=(), defines=())
+        book = _rulebook(
+            design, options._replace(clock=options.clock or (design.clock and design.clock.name))
+        )
+        clock = _clock(design, book)
+        problem = Problem(design, book)
+        proof = Proof(problem, solve(yosys, problem, depth), depth, clock, yosys.sources)
+        if not (steps := proof.solution.steps):
+            return proof
+        from traceguard.formal.proofs.replay import replay, vcd_text
+
+        yosys.write("counterexample.vcd", vcd := vcd_text(steps, clock))
+        path, options = Path(folder, "counterexample.vcd"), options._replace(clock=clock.name)
+        replays = (replay(path, problem, claim, options, len(steps) - 1) for claim in proof.solution.failing)
+        return proof._replace(vcd=vcd, replayed=next(filter(None, replays), None))
+
+
+def _refuse_bad_options(options: Options, depth: int) -> None:
+    if not 2 <= depth <= MAX_DEPTH:
+        raise TraceguardError(f"--depth takes a number of steps from 2 to {MAX_DEPTH:,}.")
+    macros_of(options._replace(rules=["the design"]))
+    for name, value in options.params.items():
+        if not re.fullmatch(r"""-?\d+|\d*'[sS]?[bodhBODH]\w+|"[\w ]*\"""", str(value), re.ASCII):
+            raise TraceguardError(
+                f"--param {name} takes a number, such as 8 or 4'hf, or a quoted word; not {value!r}."
+            )
+
+
+def _rulebook(design: Design, options: Options) -> Rulebook:
+    """Packs are sought among the ports, unless --bind names their signals."""
+    scope = design.hierarchy.find_scope(options.scope)
+    around = Surroundings(
+        design.hierarchy if options.bind else design.ports, scope, inputs=set(design.inputs)
+    )
+    try:
+        return Rulebook(Declared(design.top, design.hierarchy), around, options, design.parameters)
+    except TraceguardError as error:
+        advice = re.sub(r" `traceguard list[^`]*` shows [^.]*\.", "", str(error))
+        raise TraceguardError(re.sub(r"\b([Tt]he) trace\b", r"\1 design", advice)) from None
+
+
+def _clock(design: Design, book: Rulebook) -> Clock:
+    own, ruled = design.clock, book.clock
+    if (
+        own
+        and ruled
+        and (own.event, design.bits(own.signals[0])) != (ruled.event, design.bits(ruled.signals[0]))
+    ):
+        raise TraceguardError(
+            f"The rules run on {ruled.name}, and the design on {own.name}. A proof needs one clock."
+        )
+    named = [signal for each in ClockNames(design.ports).by_scope.values() for signal in each]
+    drawn = Signal(f"{design.top}.step_clock", (design.top,), "step_clock", 1, (-2,))
+    return own or ruled or Clock("posedge", (next(iter(named), drawn),))

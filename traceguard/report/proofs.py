@@ -1,0 +1,137 @@
+"""A proof's outcome, for a person and as JSON. It always says what was assumed and what was left out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from traceguard.errors import counted, listed
+from traceguard.formal.monitors.assembly import ON_COVERS, ON_UNKNOWNS, by_reason
+from traceguard.formal.monitors.interfaces import Interface
+from traceguard.formal.proofs.design import Statement
+from traceguard.formal.proofs.prover import Proof
+from traceguard.report.json_report import SCHEMA, trace_json
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Line = tuple[str, str, str]  # a label, its style, and its text
+
+_LABEL_WIDTH = 11
+_MOST_STEPS_SHOWN = 8
+
+
+def proof_json(proof: Proof, vcd: str) -> dict[str, Any]:
+    problem, solution = proof.problem, proof.solution
+    counterexample = {
+        "file": vcd,
+        "steps": len(solution.steps),
+        "rules": [claim.name for claim in solution.failing],
+        "trace": trace_json(proof.replayed) if proof.replayed else None,
+    }
+    return {
+        "schema": SCHEMA,
+        "top": problem.design.top,
+        "status": solution.outcome,
+        "depth": proof.depth,
+        "clock": proof.clock.name,
+        "reset": [reset.label for reset in problem.resets],
+        "asserted": [claim.name for claim in problem.claims],
+        "assumed": list(problem.assumed),
+        "untriggered": [claim.name for claim in solution.untriggered],
+        "left_out": [{"rule": name, "reason": reason} for name, reason in problem.left_out],
+        "counterexample": counterexample if solution.steps else None,
+    }
+
+
+def show_proof(proof: Proof, vcd: str, console: Console) -> None:
+    from rich.text import Text  # not for JSON, which is quicker without it
+
+    from traceguard.report.layout import Layout, wrapped
+    from traceguard.report.violation import violation_lines
+
+    layout, replayed = Layout.of(console), proof.replayed
+
+    def paragraph(lines: Iterator[Line] | list[Line]) -> list[Text]:
+        return [wrapped(text, layout.width, label, style) for label, style, text in lines]
+
+    if replayed and replayed.first_violation:
+        failure = list(violation_lines(replayed.first_violation, replayed, layout))
+    else:
+        failure = paragraph(_failure(proof))
+    setup = [(label.ljust(_LABEL_WIDTH), style, text) for label, style, text in _setup(proof)]
+    sections = [failure, paragraph(setup), paragraph([_verdict(proof, vcd)])]
+    console.print(Text("\n\n").join(Text("\n").join(lines) for lines in sections if lines), soft_wrap=True)
+
+
+def _failure(proof: Proof) -> Iterator[Line]:
+    """For what `check` cannot replay, such as the design's own assertions."""
+    steps = proof.solution.steps
+    for claim in proof.solution.failing:
+        origin = claim.origin
+        yield (
+            "FAIL ",
+            "bold red",
+            f"{claim.name}: {origin.place.text}" if isinstance(origin, Statement) else claim.name,
+        )
+        if isinstance(origin, Statement):
+            yield "  rule       ", "", str(origin.place)
+    if steps:
+        first = max(len(steps) - _MOST_STEPS_SHOWN, 0)
+        yield "  at         ", "", f"cycle {len(steps) - 1}"
+        signals = [signal for signal in steps[0] if signal not in proof.clock.signals]
+        for cycle in range(first, len(steps)):
+            changed = [s for s in signals if cycle == first or steps[cycle][s] != steps[cycle - 1][s]]
+            values = " ".join(f"{signal.name}={int(steps[cycle][signal], 2):x}" for signal in changed)
+            yield f"  cycle {cycle:<5}", "", values or "the same"
+
+
+def _setup(proof: Proof) -> Iterator[Line]:
+    problem = proof.problem
+    for interface in problem.book.interfaces:
+        yield "interface", "", _interface(interface, proof)
+    yield "asserted", "", ", ".join(claim.name for claim in problem.claims)
+    resets = [f"{reset.label} in the first step" for reset in problem.resets]
+    yield "assumed", "", ", ".join([*resets, *problem.assumed]) or "nothing"
+    if not resets:
+        yield "note", "yellow", "There is no reset, so a register without an initial value starts with any."
+    if untriggered := [claim.name for claim in proof.solution.untriggered]:
+        yield (
+            "vacuous",
+            "yellow",
+            f"No run of {proof.depth} steps triggers {listed(untriggered, 'or', len(untriggered))}.",
+        )
+    for sentence in by_reason(problem.left_out):
+        yield "left out", "yellow", sentence
+
+
+def _interface(interface: Interface, proof: Proof) -> str:
+    others = interface.sides_within(proof.problem.design.inputs)
+    own = listed(f"the {side}" for side in interface.drivers if side not in others)
+    text = f"{interface.name} ({interface.pack.name}): the design is {own or 'neither side'}"
+    if "bus" in interface.pack.attributes:
+        return text
+    roles = (
+        f"{role}={','.join(p.label for p in probes)}" for role, probes in interface.roles.items() if probes
+    )
+    return f"{text}; {' '.join(roles)}"
+
+
+def _verdict(proof: Proof, vcd: str) -> Line:
+    problem, solution, top = proof.problem, proof.solution, proof.problem.design.top
+    if solution.outcome == "failed":
+        rules = listed(claim.name for claim in solution.failing)
+        where = f"at step {len(solution.steps)}, which is cycle {len(solution.steps) - 1} of {vcd}"
+        return "FAIL ", "bold red", f"{top}: {rules} can fail {where}"
+    rules = counted(len(problem.claims), "rule")
+    unproved = sum(reason not in (ON_UNKNOWNS, ON_COVERS) for _, reason in problem.left_out)
+    caveats = f"; {len(solution.untriggered)} never triggered" * bool(solution.untriggered)
+    caveats += f"; {counted(unproved, 'other')} left out" * bool(unproved)
+    if solution.outcome == "proved":
+        return "PROVED ", "bold green", f"{top}: {rules}, for all time{caveats}"
+    advice = "That is no proof: raise --depth, or assert more about the design's state."
+    return (
+        "BOUNDED ",
+        "bold yellow",
+        f"{top}: no failure of {rules} in {proof.depth} steps{caveats}. {advice}",
+    )
