@@ -120,7 +120,7 @@ def pulses(outputs):
 
 def checked_cycles(dump, count, **options):
     """The result of `check`, and every cycle in which each rule failed. A report names only the first."""
-    cycles, advance, tally = defaultdict(set), AssertionMonitor._advance, MachineMonitor._tally
+    cycles, advance, tally = defaultdict(set), AssertionMonitor._advance, MachineMonitor._count
 
     def noting_advance(monitor, rule, *arguments):
         if isinstance(monitor, ClocklessMonitor):  # a rival convention, with rules of the same names
@@ -144,7 +144,7 @@ def checked_cycles(dump, count, **options):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(AssertionMonitor, "_advance", noting_advance)
-        patch.setattr(MachineMonitor, "_tally", noting_tally)
+        patch.setattr(MachineMonitor, "_count", noting_tally)
         (result,) = traceguard.check(dump, **options).traces
     assert result.error is None
     return result, defaultdict(list, {name: sorted(own - {count}) for name, own in cycles.items()})

@@ -3,7 +3,9 @@
 import re
 
 import pytest
+from analysers import Probe, ila_csv
 from monitor_bench import tool
+from simulate import SENDER, simulate
 from support import ROOT, SAMPLES, cycles_vcd
 
 from traceguard.sva.frontend.packs import built_in_names
@@ -106,3 +108,36 @@ def test_bad_options(cli, arguments, message):
     status, text, diagnostics = cli("monitor", *arguments)
     assert (status, text) == (2, "")
     assert message in diagnostics
+
+
+def test_a_traces_values_tell_the_level_of_its_reset(cli, tmp_path):
+    columns = {"tb.reset": "00111111", "tb.valid": "00011011", "tb.ready": "00001001"}
+    (tmp_path / "t.vcd").write_text(cycles_vcd(columns))
+    assert "In reset while !reset." in cli("monitor", "--rules", "valid_ready", "--trace", "t.vcd")[1]
+
+
+def test_the_walk_from_trigger_to_capture_to_report(cli, tmp_path):
+    """The monitor watches the faulty sender, and an analyser keeps 16 samples around its trigger."""
+    arguments = ["--rules", "valid_ready", "--trace", SAMPLES / "sender_correct.vcd", "-o", "watch.v"]
+    assert cli("monitor", *arguments)[0] == 0
+    ports = ", ".join(
+        f".{name}(tb.dut.{name})" for name in ("clk", "rst_n", "out_valid", "out_ready", "out_data")
+    )
+    (tmp_path / "lab.v").write_text(f"""
+        module lab;
+          wire trigger;
+          watch watch ({ports}, .clear(1'b0), .trigger(trigger));
+          always @(posedge tb.dut.clk) $display("sample %d %d %d %d", trigger, tb.dut.out_valid, tb.dut.out_ready, tb.dut.out_data);
+        endmodule""")
+    printed = simulate([*SENDER, tmp_path / "watch.v", tmp_path / "lab.v"], {"BUG": 1}, tmp_path)
+    samples = [line.split()[1:] for line in printed.splitlines() if line.startswith("sample")]
+    fired = [cycle for cycle, sample in enumerate(samples) if sample[0] == "1"]
+    assert fired == [int(cycle) for cycle in re.findall(r"changed (\d+)", printed)]
+    _, *columns = zip(*(map(int, sample) for sample in samples[fired[0] - 8 : fired[0] + 8]), strict=True)
+    probes = map(
+        Probe, ("sender/out_valid", "sender/out_ready", "sender/out_data"), (1, 1, 8), map(list, columns)
+    )
+    capture = ROOT / "docs" / "examples" / "triggered.csv"
+    text = ila_csv(list(probes), trigger=8)
+    assert capture.read_text() == text
+    assert "at the trigger" in cli("check", capture)[1]

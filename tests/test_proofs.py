@@ -27,6 +27,16 @@ module slice (input clk_i, rst_ni, valid_i, ready_i, input [3:0] data_i, output 
   assign {valid_o, data_o, ready_o} = {valid_i, data_i, ready_i || `EAGER};
 endmodule
 """
+READER = """
+module reader (input aclk, aresetn, s_arvalid, s_rready, input [3:0] s_araddr,
+               output s_arready, output reg s_rvalid, output reg [31:0] s_rdata);
+  assign s_arready = !s_rvalid;
+  always @(posedge aclk) begin
+    s_rvalid <= aresetn && (s_rvalid ? !s_rready : s_arvalid);
+    if (s_arready) s_rdata <= s_araddr;
+  end
+endmodule
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -127,12 +137,18 @@ def test_a_receiver_keeps_only_its_own_rules(prove):
 
 
 def test_a_bus_says_what_was_left_out(cli):
-    status, report, _ = cli("prove", HDL / "lite_registers.v", "--rules", "axi_lite")
+    status, report, _ = cli("prove", saved("reader.v", READER), "--rules", "axi_lite")
     text = " ".join(report.split())
     assert status == 0
     assert "the design is the subordinate" in text
     assert "read_needs_address: checked on whole transactions" in text
     assert text.endswith("others left out")
+
+
+def test_a_bus_failure_is_replayed(prove):
+    result = prove(saved("reader.v", READER.replace("if (s_arready) ", "")), "--rules", "axi_lite")
+    assert failure(result) == (["r.data_stable"], 5)
+    assert result["counterexample"]["trace"]["first_violation"]["blame"] == "subordinate"
 
 
 def test_a_deep_bug_is_bounded_until_the_depth_reaches_it(prove, cli):

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from traceguard.errors import counted, listed
-from traceguard.formal.monitors.assembly import ON_COVERS, ON_UNKNOWNS, by_reason
-from traceguard.formal.monitors.interfaces import Interface
+from traceguard.formal.monitors.assembly import ON_COVERS, by_reason
+from traceguard.formal.monitors.interfaces import ON_UNKNOWNS, Interface
 from traceguard.formal.proofs.design import Statement
 from traceguard.formal.proofs.prover import Proof
 from traceguard.report.json_report import SCHEMA, trace_json

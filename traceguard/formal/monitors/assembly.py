@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from traceguard.errors import TraceguardError, listed
+from traceguard.formal.monitors.interfaces import ON_UNKNOWNS
 from traceguard.formal.monitors.netlist import Netlist
 from traceguard.formal.monitors.properties import Property
 from traceguard.formal.monitors.rulebook import Golden, Rule, Rulebook
@@ -18,7 +19,6 @@ from traceguard.sva.frontend.packs import CLOCK
 from traceguard.sva.tree import Temporal
 from traceguard.waves.signals import Scope, Signal, within
 
-ON_UNKNOWNS = "about x and z, which hardware does not have"
 ON_COVERS = "a cover cannot fail"
 
 
@@ -41,6 +41,8 @@ class Assembly:
             name, clock.signals[0].name if clock else CLOCK, clock.event if clock else "posedge"
         )
         signals = list(dict.fromkeys(_signals(book)))
+        if clock and clock.signals[0] in signals:
+            raise TraceguardError(f"{clock.signals[0].path} cannot be both the clock and a signal of a rule.")
         self.terms = Terms(self.netlist, _common([signal.scope for signal in signals]))
         for signal in signals:  # the ports get their names first, and in this order
             if signal.width and not signal.is_text:

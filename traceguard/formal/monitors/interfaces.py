@@ -1,4 +1,4 @@
-"""Bind packs by names alone, since there are no values to settle anything. Port directions may help."""
+"""Bind packs by names, and by a design's port directions."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from traceguard.binding.domain import IN_RESET
 from traceguard.binding.selection import find_named, matching, nothing_found, select
 from traceguard.checks.catalogue import is_bus
 from traceguard.checks.options import Options
+from traceguard.checks.results import TraceResult
 from traceguard.errors import TraceguardError, listed
 from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.packs import RESET, Pack
@@ -19,6 +20,7 @@ from traceguard.waves.signals import Hierarchy, Scope, Signal
 if TYPE_CHECKING:
     from traceguard.binding.buses import Bus
 
+ON_UNKNOWNS = "about x and z, which hardware does not have"
 ON_TRANSACTIONS = "checked on whole transactions, which only `traceguard check` does"
 
 
@@ -48,6 +50,7 @@ class Surroundings(NamedTuple):
     is_capture: bool = False
     inputs: Collection[Signal] | None = None  # of a design
     is_by_role: bool = False  # each role is the signal of its own name
+    observed: TraceResult | None = None  # what a check of the trace made of its clocks and resets
 
 
 def find_interfaces(packs: Sequence[Pack], around: Surroundings, options: Options) -> list[Interface]:
@@ -161,7 +164,9 @@ def _of_bus(bus: Bus, around: Surroundings, options: Options) -> Interface:
 
     connection = Connection(bus, options.params, around.is_capture)
     rules = [PackRule(assertion, ports) for assertion, _, ports in connection.assertions()]
-    rules += [PackRule(rule.assertion, {}, ON_TRANSACTIONS) for rule in connection.tracked]
+    for assertion, *_ in connection.tracked:
+        is_about_unknowns = assertion.attributes.get("kind") == "known"
+        rules.append(PackRule(assertion, {}, ON_UNKNOWNS if is_about_unknowns else ON_TRANSACTIONS))
     drivers: dict[str, list[Probe]] = {}
     for role, probe in bus.roles.items():
         if side := bus.pack.ports[role].marks.get("from"):

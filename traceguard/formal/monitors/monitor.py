@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from traceguard.checks.options import Options
+from traceguard.checks.run import check_source
 from traceguard.errors import TraceguardError, listed
 from traceguard.formal.monitors.assembly import Assembly, LeftOut, by_reason
 from traceguard.formal.monitors.gates import all_of, any_of, invert
@@ -54,7 +55,10 @@ def build_monitor(options: Options, trace: Source | None = None, name: str | Non
 
 def _from_trace(trace: Source, options: Options) -> Rulebook:
     scope = trace.hierarchy.find_scope(options.scope)
-    return Rulebook(trace, Surroundings(trace.hierarchy, scope, trace.one_step_per_cycle), options)
+    # Only values tell which clock an interface follows, and whether a plain `reset` is active low.
+    observed = check_source(trace, options)
+    around = Surroundings(trace.hierarchy, scope, trace.one_step_per_cycle, observed=observed)
+    return Rulebook(trace, around, options)
 
 
 def _from_parameters(options: Options) -> tuple[Rulebook, dict[str, int]]:

@@ -10,8 +10,10 @@ from traceguard.binding.candidate import Probe
 from traceguard.binding.clocks import ClockNames
 from traceguard.binding.domain import IN_RESET
 from traceguard.binding.resets import ResetNames, named_level
+from traceguard.checks import results
 from traceguard.checks.catalogue import find_rules
 from traceguard.checks.machines.elaboration import BoundMachine, elaborate
+from traceguard.checks.machines.findings import MachineResult
 from traceguard.checks.machines.table import load_machine
 from traceguard.checks.options import Options
 from traceguard.checks.plan import refuse_idle_options
@@ -76,6 +78,11 @@ class Rulebook:
     ) -> None:
         self._source, self._scope, self._options = source, around.scope, options
         self._hierarchy = around.hierarchy
+        seen = around.observed or results.TraceResult(source.name)
+        self._observed: dict[str, results.Interface | MachineResult] = {
+            name: each for each in seen.interfaces for name in (each.name, *each.aliases)
+        }
+        self._observed |= {each.machine.name: each for each in seen.machines}
         self._clocks: dict[object, Clock] = {}
         self._given_clock = find_clock(source, options.clock, self._scope) if options.clock else None
         self.given_reset = None if options.reset is None else self._probe(options.reset)
@@ -97,9 +104,15 @@ class Rulebook:
             )
         return next(iter(self._clocks.values()), None)
 
-    def reset_near(self, scopes: Sequence[Scope], stem: str) -> Probe:
+    def _reset_near(self, name: str, scopes: Sequence[Scope], stem: str) -> Probe:
         if self.given_reset:
             return self.given_reset
+        if (seen := self._observed.get(name)) and seen.reset:
+            lines = (
+                (self._hierarchy.find(text.removeprefix("!")), text[0] != "!")
+                for text in seen.reset.split(" || ")
+            )
+            return _at_levels(dict(lines))
         clocks = [signal.name for clock in self._clocks.values() for signal in clock.signals]
         return in_reset(ResetNames(self._hierarchy).candidates(scopes, [stem, *clocks]))
 
@@ -112,14 +125,17 @@ class Rulebook:
         if clock and clock.signals:
             self._clocks.setdefault((clock.event, clock.signals[0].wires), clock)
 
-    def _use_clock_near(self, scopes: Sequence[Scope], stem: str) -> None:
+    def _use_clock_near(self, name: str, scopes: Sequence[Scope], stem: str) -> None:
         names = ClockNames(self._hierarchy)
         found = next(iter(names.candidates(scopes, stem)), None) if names.by_scope else None
+        if (seen := self._observed.get(name)) and seen.clock:
+            found = find_clock(self._source, seen.clock)
         self._use_clock(self._given_clock or found)
 
     def _of_interface(self, interface: Interface) -> Iterator[Rule]:
-        self._use_clock_near(interface.scopes, interface.stem)
-        reset = self.reset_near(interface.scopes, interface.stem)
+        place = interface.name, interface.scopes, interface.stem
+        self._use_clock_near(*place)
+        reset = self._reset_near(*place)
         for assertion, ports, excuse in interface.rules:
             wired = {role: _with_reset(expr, reset.expr) for role, expr in ports.items()}
             yield Rule(assertion, interface.name, interface, wired, reset, excuse)
@@ -156,19 +172,27 @@ class Rulebook:
         table = machine._replace(reset=None) if self.given_reset else machine
         bound = elaborate(table, self._source.hierarchy, self._scope)
         state = bound.observed[0]
-        scopes = [scope for scope in (state.scope, self._scope) if scope in self._hierarchy.children]
+        place = (
+            machine.name,
+            [state.scope if state.scope in self._hierarchy.children else self._scope],
+            state.name,
+        )
         if machine.clock and not self._given_clock:
             self._use_clock(find_clock(self._source, machine.clock.text, state.scope))
         else:
-            self._use_clock_near(scopes[:1], state.name)
+            self._use_clock_near(*place)
         if table.reset and bound.reset:
             return Golden(name, bound, Probe(table.reset.text, table.reset.text, ex.nonzero(bound.reset)))
-        return Golden(name, bound, self.reset_near(scopes[:1], state.name))
+        return Golden(name, bound, self._reset_near(*place))
 
 
 def in_reset(lines: Sequence[Signal]) -> Probe:
     """Any of the lines is at the level that its name gives."""
-    probes = [Probe.of(line) if named_level(line.name) else Probe.of(line).inverted() for line in lines]
+    return _at_levels({line: bool(named_level(line.name)) for line in lines})
+
+
+def _at_levels(levels: Mapping[Signal, bool]) -> Probe:
+    probes = [Probe.of(line) if is_high else Probe.of(line).inverted() for line, is_high in levels.items()]
     if not probes:
         return NO_RESET
     path, label = " || ".join(probe.path for probe in probes), " || ".join(probe.label for probe in probes)
