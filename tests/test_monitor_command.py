@@ -48,6 +48,11 @@ def test_widths_come_from_parameters_or_from_uses(cli, tmp_path):
     assert inputs(cli("monitor", "--fsm", "chi_line", "--param", "EV_WIDTH=5")[1])["ev"] == 5
 
 
+def test_a_path_needs_a_trace(cli, tmp_path):
+    (tmp_path / "r.sv").write_text("assert property (@(posedge clk) core.busy);")
+    assert "Only a trace can tell what is inside 'core'" in cli("monitor", "--rules", "r.sv")[2]
+
+
 def test_names_become_legal_in_every_language(cli, tmp_path):
     columns = {"tb.clear": "01", "tb.signal": "01", "tb.a__b_": "01", "tb.Go": "01", "tb.go": "01"}
     (tmp_path / "t.vcd").write_text(cycles_vcd(columns))
@@ -127,7 +132,8 @@ def test_the_walk_from_trigger_to_capture_to_report(cli, tmp_path):
         module lab;
           wire trigger;
           watch watch ({ports}, .clear(1'b0), .trigger(trigger));
-          always @(posedge tb.dut.clk) $display("sample %d %d %d %d", trigger, tb.dut.out_valid, tb.dut.out_ready, tb.dut.out_data);
+          always @(posedge tb.dut.clk)
+            $display("sample %d %d %d %d", trigger, tb.dut.out_valid, tb.dut.out_ready, tb.dut.out_data);
         endmodule""")
     printed = simulate([*SENDER, tmp_path / "watch.v", tmp_path / "lab.v"], {"BUG": 1}, tmp_path)
     samples = [line.split()[1:] for line in printed.splitlines() if line.startswith("sample")]

@@ -23,7 +23,8 @@ module counter (input wire clk, input wire rst, input wire up, output reg [7:0] 
 endmodule
 """
 SLICE = """
-module slice (input clk_i, rst_ni, valid_i, ready_i, input [3:0] data_i, output valid_o, ready_o, output [3:0] data_o);
+module slice (input clk_i, rst_ni, valid_i, ready_i, input [3:0] data_i,
+              output valid_o, ready_o, output [3:0] data_o);
   assign {valid_o, data_o, ready_o} = {valid_i, data_i, ready_i || `EAGER};
 endmodule
 """
@@ -178,7 +179,8 @@ def test_a_clocked_assumption_binds_in_its_own_step(prove):
     [
         "always @* begin assume (up); assume (!up); assert (0); end",
         "always @* begin assume (!rst); assert (0); end",
-        "reg [2:0] n = 0; always @(posedge clk) n <= n + 1; always @* begin assume (n < 4); assert (n < 5); end",
+        "reg [2:0] n = 0; always @(posedge clk) n <= n + 1;"
+        " always @* begin assume (n < 4); assert (n < 5); end",
     ],
 )
 def test_contradictory_assumptions_are_no_proof(refusal, statements):
@@ -197,11 +199,13 @@ def test_rules_that_never_trigger(prove, refusal):
     ("body", "status"),
     [
         ("always @* assert (1'bx === a || !a || (a ? 1'bx : 1'b1) == 0);", "failed"),
+        ("reg m [0:1]; always @(posedge clk) m[a] <= 0; always @* assert (a || !a);", "proved"),
         ("wire floating; always @* assert (!floating);", "failed"),
         ("reg q; always @(posedge clk) q <= q; always @* assert (!q);", "failed"),
         ("reg q = 0; always @(negedge clk) q <= q && a; always @* assert (!q);", "proved"),
         (
-            "reg q; always @(posedge clk or posedge rst) if (rst) q <= 0; else q <= a; always @* assert (!q || !rst);",
+            "reg q; always @(posedge clk or posedge rst) if (rst) q <= 0; else q <= a;"
+            " always @* assert (!q || !rst);",
             "proved",
         ),
         ("reg m [0:1]; always @(posedge clk) m[a] <= 0; always @* assert (!m[0]);", "failed"),

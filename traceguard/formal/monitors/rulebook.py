@@ -134,7 +134,10 @@ class Rulebook:
 
     def _of_interface(self, interface: Interface) -> Iterator[Rule]:
         place = interface.name, interface.scopes, interface.stem
-        self._use_clock_near(*place)
+        if "clockless" in interface.pack.attributes:  # neither side's own clock will do
+            self._use_clock(self._given_clock)
+        else:
+            self._use_clock_near(*place)
         reset = self._reset_near(*place)
         for assertion, ports, excuse in interface.rules:
             wired = {role: _with_reset(expr, reset.expr) for role, expr in ports.items()}

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from traceguard.binding.clocks import ClockNames
 from traceguard.binding.resets import ResetNames
 from traceguard.checks.machines.table import Machine, load_machine
 from traceguard.checks.options import Options
@@ -17,7 +16,7 @@ from traceguard.formal.monitors.rulebook import Declared, split_rules
 from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.bus_packs import BusPack
 from traceguard.sva.frontend.design import Design
-from traceguard.sva.frontend.packs import CLOCK, RESET, Pack
+from traceguard.sva.frontend.packs import RESET, Pack
 from traceguard.sva.frontend.placement import Placement
 from traceguard.sva.frontend.rule_files import load_expressions
 from traceguard.sva.frontend.trace_names import TOP
@@ -42,30 +41,24 @@ def declare(options: Options) -> Signals:
     texts = [text for machine in machines for text in _texts(machine)] + [options.reset or "0"]
     clocks = [machine.clock.text for machine in machines if machine.clock] + [options.clock or ""]
     widths = {name: 1 for text in clocks for name in text.split()[-1:]}
-    free = _free_names("", "".join(f"assert property ({text}\n);" for text in texts), options)
-    parameters, guessed = list[str](), dict[str, int]()
+    sized: dict[str, str] = {}  # each parameter that sets a width, with a signal of that width
     for pack in packs:
         widths |= _port_widths(pack, options.params)
-        sizing = _sizing(pack)
-        parameters += sizing
-        guessed |= {name: widths[role] for name, role in sizing.items() if name not in options.params}
+        sized |= _sizing(pack)
+    free = _free_names("", "".join(f"assert property ({text}\n);" for text in texts), options)
     free += _read_files(files, options, widths)
     free = [name for name in dict.fromkeys(free) if name not in widths]
-    parameters += map(_parameter, free)
     widths |= {name: width for name in free if (width := _given(_parameter(name), options.params))}
     if unsized := [name for name in free if name not in widths]:
         trial = _hierarchy(widths | dict.fromkeys(unsized, _TRIAL_WIDTH))
-        uses = [
-            *load_expressions({f"`{text}`": text for text in texts}, trial, ()).values(),
-            *_terms(files, trial, options),
-        ]
-        widths |= _narrowest(unsized, uses, machines)
-        guessed |= {_parameter(name): widths[name] for name in unsized if widths[name] > 1}
-    named = _hierarchy(widths)
+        uses = load_expressions({f"`{text}`": text for text in texts}, trial, ()).values()
+        widths |= _narrowest(unsized, [*uses, *_terms(files, trial, options)], machines)
+    sized |= {_parameter(name): name for name in free if widths[name] > 1}
+    guessed = {name: widths[signal] for name, signal in sized.items() if name not in options.params}
     needs_reset = bool(packs or any(not machine.reset for machine in machines)) and options.reset is None
-    widths |= {RESET: 1} if needs_reset and not ResetNames(named).by_scope else {}
-    widths |= {} if any(clocks) or ClockNames(named).by_scope or files else {CLOCK: 1}
-    return Signals(_hierarchy(widths), parameters, guessed)
+    if needs_reset and not ResetNames(_hierarchy(widths)).by_scope:
+        widths[RESET] = 1
+    return Signals(_hierarchy(widths), [*sized, *map(_parameter, free)], guessed)
 
 
 def _hierarchy(widths: Mapping[str, int]) -> Hierarchy:
@@ -129,7 +122,15 @@ def _free_names(definitions: str, body: str, options: Options) -> list[str]:
     # An undeclared name can hide those after it.
     while more := [n for n in _elaborated(definitions, body, names, options).undeclared if n not in names]:
         names += reversed(more)
+    if scope := next(
+        (name for name in names if re.search(rf"\b{re.escape(name)}\.[A-Za-z_]", _code(body))), None
+    ):
+        raise TraceguardError(f"Only a trace can tell what is inside {scope!r}. Give one with --trace.")
     return [name for name in names if name not in options.params]
+
+
+def _code(text: str) -> str:
+    return re.sub(r'".*?"|//.*', "", text)
 
 
 def _read_files(files: Sequence[Path], options: Options, widths: dict[str, int]) -> list[str]:

@@ -25,10 +25,11 @@ _FLATTEN = (
     "setattr -mod -unset keep_hierarchy",
     "setattr -unset keep_hierarchy",
     "flatten",
+    "setattr -set keep 1 w:* w:$* %d",  # rules may read what no output depends on
+    "opt_clean",  # Yosys 0.23 cannot collect a memory that nothing reads
     "memory_collect",
     "memory_map",
     "delete t:$print t:$scopeinfo",
-    "setattr -set keep 1 w:* w:$* %d",  # rules may read what no output depends on
     "async2sync",
     "opt_clean",
     "chformal -early",  # or a clocked assumption would bind a step too late
@@ -192,6 +193,8 @@ def _top(given: str | None, text: str) -> str:
 def _advice(error: str) -> str:
     if "is not part of the design" in error:
         return " Give its file too."
+    if "undefined macro" in error:
+        return " Define it with -D, or name its file first."
     if "include file" in error:
         return " Name its folder with -I."
     if re.search(r"unexpected ('@'|TOK_PROPERTY)", error):
