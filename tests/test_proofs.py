@@ -164,7 +164,9 @@ def test_the_designs_assertions_are_checked_beside_the_rules(cli):
     own = "`ifdef FORMAL\n  always @* if (rst_n)\n    assert (out_data < 2);\n`endif\nendmodule"
     status, report, _ = cli("prove", saved("s.v", text.replace("endmodule", own)), "--rules", "valid_ready")
     assert status == 1
-    assert "FAIL s.v:30: assert (out_data < 2);" in report
+    assert "FAIL s.v:30: the design's own assertion is false" in report
+    assert "30 | assert (out_data < 2);" in report
+    assert "╳02" in report
 
 
 def test_a_clocked_assumption_binds_in_its_own_step(prove):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from traceguard.errors import counted, listed
 from traceguard.formal.monitors.assembly import ON_COVERS, by_reason
 from traceguard.formal.monitors.interfaces import ON_UNKNOWNS, Interface
-from traceguard.formal.proofs.design import Statement
 from traceguard.formal.proofs.prover import Proof
 from traceguard.report.json_report import SCHEMA, trace_json
 
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 Line = tuple[str, str, str]  # a label, its style, and its text
 
 _LABEL_WIDTH = 11
-_MOST_STEPS_SHOWN = 8
 
 
 def proof_json(proof: Proof, vcd: str) -> dict[str, Any]:
@@ -52,38 +50,14 @@ def show_proof(proof: Proof, vcd: str, console: Console) -> None:
 
     layout, replayed = Layout.of(console), proof.replayed
 
-    def paragraph(lines: Iterator[Line] | list[Line]) -> list[Text]:
+    def paragraph(lines: list[Line]) -> list[Text]:
         return [wrapped(text, layout.width, label, style) for label, style, text in lines]
 
-    if replayed and replayed.first_violation:
-        failure = list(violation_lines(replayed.first_violation, replayed, layout))
-    else:
-        failure = paragraph(_failure(proof))
+    first = replayed.first_violation if replayed else None
+    failure = list(violation_lines(first, replayed, layout)) if first and replayed else []
     setup = [(label.ljust(_LABEL_WIDTH), style, text) for label, style, text in _setup(proof)]
     sections = [failure, paragraph(setup), paragraph([_verdict(proof, vcd)])]
     console.print(Text("\n\n").join(Text("\n").join(lines) for lines in sections if lines), soft_wrap=True)
-
-
-def _failure(proof: Proof) -> Iterator[Line]:
-    """For what `check` cannot replay, such as the design's own assertions."""
-    steps = proof.solution.steps
-    for claim in proof.solution.failing:
-        origin = claim.origin
-        yield (
-            "FAIL ",
-            "bold red",
-            f"{claim.name}: {origin.place.text}" if isinstance(origin, Statement) else claim.name,
-        )
-        if isinstance(origin, Statement):
-            yield "  rule       ", "", str(origin.place)
-    if steps:
-        first = max(len(steps) - _MOST_STEPS_SHOWN, 0)
-        yield "  at         ", "", f"cycle {len(steps) - 1}"
-        signals = [signal for signal in steps[0] if signal not in proof.clock.signals]
-        for cycle in range(first, len(steps)):
-            changed = [s for s in signals if cycle == first or steps[cycle][s] != steps[cycle - 1][s]]
-            values = " ".join(f"{signal.name}={int(steps[cycle][signal], 2):x}" for signal in changed)
-            yield f"  cycle {cycle:<5}", "", values or "the same"
 
 
 def _setup(proof: Proof) -> Iterator[Line]:

@@ -84,6 +84,10 @@ class Design:
     def bits(self, signal: Signal) -> Bits:
         return [bit for wire in reversed(signal.wires) for bit in self._nets[wire][1]["bits"]]
 
+    def named_in(self, statement: Statement) -> list[Signal]:
+        words = set(re.findall(r"\w+", statement.place.text))
+        return [signal for signal in self.hierarchy.signals if signal.name.partition("[")[0] in words]
+
     def as_json(self, inputs: Mapping[str, Bits], outputs: Mapping[str, Bits]) -> str:
         """The module `proved`, with these ports, and without its statements or any of its names."""
         ports = {name: {"direction": "input", "bits": bits} for name, bits in inputs.items()}
@@ -135,17 +139,13 @@ class Design:
 
     def _place(self, sources: str) -> Place:
         """Flattening adds the places of instances, and Yosys may start a range at the token before."""
-        places = []
         for copy, first, last in re.findall(r"([\w.]+):(\d+)\.\d+-(\d+)", sources):
             if file := self._yosys.original(copy):
-                lines = list(enumerate(self._yosys.read(copy).split("\n"), 1))[
-                    max(int(first) - 1, 0) : int(last)
-                ]
-                stated = [
-                    (n, text) for n, text in lines if re.search(r"\b(assert|assume|cover|restrict)\b", text)
-                ]
-                places += [Place(str(file), number, text.strip()) for number, text in stated[-1:]]
-        return places[0] if places else Place(self.top, 0, "")
+                lines = self._yosys.read(copy).split("\n")[: int(last)]
+                for number in range(len(lines), max(int(first), 1) - 1, -1):
+                    if re.search(r"\b(assert|assume|cover|restrict)\b", lines[number - 1]):
+                        return Place(str(file), number, "\n".join(lines[number - 1 :]))
+        return Place(self.top, 0, self.top)
 
     def _clock(self) -> Clock | None:
         """The solver steps every register at once, which is right only if they share an edge."""

@@ -43,7 +43,8 @@ class Problem:
         self.triggers = list(dict.fromkeys(claim.triggers for claim in self.claims))
         self._add_outputs()
         self._read |= {net.detail: design.bits(signal) for signal, net in self._terms.inputs.items()}
-        self.shown: list[Signal] = list(dict.fromkeys([*design.ports.signals, *self._terms.inputs]))
+        named = (signal for statement in design.statements for signal in design.named_in(statement))
+        self.shown: list[Signal] = list(dict.fromkeys([*design.ports.signals, *self._terms.inputs, *named]))
 
     def _add_rules(self) -> None:
         for rule, label, fails, _ in self._assembly.rules():

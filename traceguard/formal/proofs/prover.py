@@ -57,12 +57,13 @@ def prove(
         proof = Proof(problem, solve(yosys, problem, depth), depth, clock, yosys.sources)
         if not (steps := proof.solution.steps):
             return proof
-        from traceguard.formal.proofs.replay import replay, vcd_text
+        from traceguard.formal.proofs.replay import as_solved, replay, vcd_text
 
         yosys.write("counterexample.vcd", vcd := vcd_text(steps, clock))
         path, options = Path(folder, "counterexample.vcd"), options._replace(clock=clock.name)
         replays = (replay(path, problem, claim, options, len(steps) - 1) for claim in proof.solution.failing)
-        return proof._replace(vcd=vcd, replayed=next(filter(None, replays), None))
+        replayed = next(filter(None, replays), None) or as_solved(problem, proof.solution, clock)
+        return proof._replace(vcd=vcd, replayed=replayed)
 
 
 def _refuse_bad_options(options: Options, depth: int) -> None:

@@ -7,18 +7,26 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 from vcd import VCDWriter
 
 from traceguard.checks.options import Options
-from traceguard.checks.results import TraceResult
+from traceguard.checks.recorder import Recorder
+from traceguard.checks.results import Check, TraceResult, Violation
 from traceguard.checks.run import check_source
 from traceguard.formal.monitors.rulebook import Golden, Rule
+from traceguard.formal.proofs.design import Statement
 from traceguard.formal.proofs.problem import Claim, Problem
+from traceguard.formal.proofs.solver import Solution
+from traceguard.waves.changes import Block, Changes
 from traceguard.waves.formats import open_source
-from traceguard.waves.sampling import Clock
+from traceguard.waves.logic import Logic
+from traceguard.waves.sampling import Clock, Edges
 from traceguard.waves.signals import Signal
+from traceguard.waves.source import Timescale
 
 PERIOD = 10  # nanoseconds
+_DRAWN_STEPS = 12
 
 
 def vcd_text(steps: Sequence[Mapping[Signal, str]], clock: Clock) -> str:
@@ -58,6 +66,32 @@ def replay(path: Path, problem: Problem, claim: Claim, options: Options, cycle: 
     first = result.first_violation
     is_same = first and first.cycle == cycle and any(v.rule == name for v in result.violations)
     return result if is_same and not result.error else None
+
+
+def as_solved(problem: Problem, solution: Solution, clock: Clock) -> TraceResult:
+    """The solver's own account, for what no check can replay, such as the design's assertions."""
+    design, steps, claim = problem.design, solution.steps, solution.failing[0]
+    statement = claim.origin if isinstance(claim.origin, Statement) else None
+    drawn = [*design.named_in(statement), *design.ports.signals] if statement else problem.shown
+    by_bits = {tuple(design.bits(signal)): signal for signal in reversed(drawn)}  # without aliases
+    by_bits.pop(tuple(design.bits(clock.signals[0])) if design.clock else (), None)
+    signals = [signal for signal in dict.fromkeys(drawn) if signal in by_bits.values()]
+    columns = [
+        Logic.from_numbers(signal.width, np.array([int(step[signal], 2) for step in steps], object))
+        for signal in signals
+    ]
+    times, last = np.arange(len(steps)) * PERIOD + PERIOD // 2, len(steps) - 1
+    recorder = Recorder(_DRAWN_STEPS)
+    block = Block(times, dict[int, Changes]().__getitem__)  # only its times are read
+    recorder.begin(Edges(block, np.arange(len(steps), dtype=np.int32), 0), columns)
+    labels = {n: ".".join((*signal.scope[1:], signal.name)) for n, signal in enumerate(signals)}
+    moment = last, int(times[last])
+    summary = "the design's own assertion is false" if statement else "the solver breaks it in this run"
+    violation = Violation(claim.name, design.top, *moment, *moment, "design", summary)
+    violation.waveform = recorder.capture(labels, last, last)
+    place = statement.place if statement else None
+    check = Check(claim.name, design.top, triggered=1, failures=1, first_violation=violation, place=place)
+    return TraceResult("", Timescale(1, "ns"), checks=[check], cycles={str(clock.name): len(steps)})
 
 
 def _options_for(rule: Rule, problem: Problem, options: Options) -> Options:
