@@ -23,7 +23,7 @@ _NOT_A_RESET = {"done", "busy", "cnt", "count", "req", "ack", "en", "seen", "val
 _LOW = {"n", "ni", "b", "l", "x", "no", "low", "neg", "bar"}
 
 
-def _named_level(name: str) -> bool | None:
+def named_level(name: str) -> bool | None:
     """The level at which a name says that it resets; None if it is no reset's."""
     parts = words(re.sub(r"(?i)\bres_n\b", "resn", name))
     for place, word in enumerate(parts):
@@ -46,7 +46,7 @@ class ResetNames:
         found: dict[Scope, list[Signal]] = {}
         for signal in self._hierarchy.signals:
             named = signal.width == 1 and signal.kind == "bits" and _MENTION.search(signal.name)
-            if named and _named_level(signal.name) is not None:
+            if named and named_level(signal.name) is not None:
                 found.setdefault(signal.scope, []).append(signal)
         return found
 
@@ -114,7 +114,7 @@ class ResetWatch:
     """When an interface is in reset. It also is until reset is first released or valid is first known."""
 
     def __init__(self, signals: Sequence[Signal], given: Probe | None) -> None:
-        levels = [bool(_named_level(signal.name)) for signal in signals]
+        levels = [bool(named_level(signal.name)) for signal in signals]
         self._lines = [_Line(Probe.of(s), level, not level) for s, level in zip(signals, levels, strict=True)]
         if given:
             self._lines = [_Line(given._replace(expr=ex.nonzero(given.expr)), True, True)]

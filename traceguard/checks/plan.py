@@ -40,7 +40,7 @@ def make_plan(source: Source, options: Options, lists: bool = False) -> Plan:
     if not rules and (options.flows or options.interfaces or options.bindings or not options.fsm):
         packs = likely_packs(source.hierarchy)
     files = [RuleFiles(paths, source, setting.scope, setting.timing.clock, options)] if paths else []
-    _refuse_idle_options(packs, options, {name for own in files for name in own.parameters})
+    refuse_idle_options(packs, options, {name for own in files for name in own.parameters})
     checkers = [*_interfaces(source, setting, packs), *files]
     for name in dict.fromkeys(options.fsm):
         from traceguard.checks.machines.checker import GoldenMachine
@@ -94,7 +94,7 @@ def _own_checkers(source: Source, common: Setting, binding: Binding) -> list[Che
     options = binding.applied_to(common.options)
     packs = [find_rules(name, macros_of(options)) for name in options.rules] or likely_packs(source.hierarchy)
     own = [pack for pack in packs if isinstance(pack, Pack)]
-    _refuse_idle_options(own, options._replace(params=binding.params), set())
+    refuse_idle_options(own, options._replace(params=binding.params), set())
     setting = _setting(source, options, common.lists)
     try:
         return interface_checkers(setting, own, [], only_named=True)
@@ -105,7 +105,7 @@ def _own_checkers(source: Source, common: Setting, binding: Binding) -> list[Che
     return interface_checkers(setting._replace(options=options._replace(interfaces=())), own, [], False)
 
 
-def _refuse_idle_options(packs: Sequence[Pack], options: Options, of_files: set[str]) -> None:
+def refuse_idle_options(packs: Sequence[Pack], options: Options, of_files: set[str]) -> None:
     known = sorted({name for pack in packs for name in pack.parameters} | of_files)
     for name, value in options.params.items():
         if name not in known:

@@ -16,6 +16,8 @@ from traceguard.errors import TraceguardError, did_you_mean, listed
 
 COMMANDS = {
     "check": "Check traces, and show the first violation.",
+    "monitor": "Write rules or a golden machine as a synthesizable monitor.",
+    "prove": "Prove rules or a golden machine on a design, with Yosys.",
     "list": "Show a trace's signals, clocks and interfaces.",
     "find": "List the matches of an expression or a sequence.",
     "transfers": "List decoded transactions, with throughput and latency.",
