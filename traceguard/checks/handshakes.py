@@ -12,8 +12,9 @@ from traceguard.binding.view import View
 from traceguard.binding.wires import Wires
 from traceguard.checks.assertions import Rule
 from traceguard.checks.captures import compared_payload
-from traceguard.checks.checker import Checker, next_edge_warning
+from traceguard.checks.checker import next_edge_warning
 from traceguard.checks.claims import Claim, add_to_bus, yield_to_buses
+from traceguard.checks.domains import DomainChecker
 from traceguard.checks.handshake_monitor import HandshakeMonitor
 from traceguard.checks.options import Options
 from traceguard.checks.results import Check, Interface, TraceResult
@@ -23,7 +24,9 @@ from traceguard.sva.frontend.packs import RESET
 from traceguard.waves.signals import Signal, within
 
 
-class Handshakes(Checker):
+class Handshakes(DomainChecker):
+    _domains: dict[Candidate, Domain[HandshakeMonitor]]
+
     def __init__(
         self,
         candidates: Sequence[Candidate],
@@ -45,11 +48,11 @@ class Handshakes(Checker):
         checked = dict.fromkeys([*selected, *_rivals(selected)])
         self._domains = {candidate: self._domain(candidate, timing) for candidate in checked}
         self._candidates = [c for c in candidates if c in checked or _may_own_wires_of(c, selected)]
-        self._pairs = [probe.expr for c in self._candidates for probe in (c.offer, c.accept)]
+        self._controls = [probe.expr for c in self._candidates for probe in (c.offer, c.accept)]
         self._after = [ex.of_signal(signal) for signal in sampled_after]
-        self._wires = Wires(self._pairs + self._owned + self._after)
+        self._wires = Wires([*self._controls, *self._owned, *self._after])
         exprs = [
-            *self._pairs,
+            *self._controls,
             *self._owned,
             *(expr for candidate in checked for expr in candidate.ports.values()),
         ]
@@ -94,17 +97,6 @@ class Handshakes(Checker):
             rule.check.doubt = (
                 f"it may follow another convention; --rules {candidate.pack.name} makes this an error"
             )
-
-    def feed(self, view: View) -> None:
-        self._wires.feed(view)
-        view = self._wires.sampling_after(view, self._after, self._pairs)
-        for domain in self._domains.values():
-            domain.feed(view)
-
-    def start_period(self, time: int) -> None:
-        for domain in self._domains.values():
-            for monitor in domain.monitors:
-                monitor.start_period(time)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         seen = {candidate: _seen(domain.monitor) for candidate, domain in self._domains.items()}

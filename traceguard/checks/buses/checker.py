@@ -11,8 +11,9 @@ from traceguard.binding.view import View
 from traceguard.binding.wires import Wires
 from traceguard.checks.buses.connection import Connection
 from traceguard.checks.buses.monitor import BusMonitor
-from traceguard.checks.checker import Checker, next_edge_warning
+from traceguard.checks.checker import next_edge_warning
 from traceguard.checks.claims import Claim
+from traceguard.checks.domains import DomainChecker
 from traceguard.checks.options import Options
 from traceguard.checks.results import Check, Interface, TraceResult, Violation
 from traceguard.errors import TraceguardError, listed
@@ -24,7 +25,9 @@ from traceguard.waves.signals import Signal
 _SOURCES = {"axi": "IHI 0022E", "stream": "IHI 0051A", "ahb": "IHI 0033B", "wishbone": "Wishbone B3 rule"}
 
 
-class Buses(Checker):
+class Buses(DomainChecker):
+    _domains: dict[Bus, Domain[BusMonitor]]
+
     def __init__(
         self,
         buses: Sequence[Bus],
@@ -86,17 +89,6 @@ class Buses(Checker):
         if self._lists:
             monitor.keep_transactions()
         return monitor
-
-    def feed(self, view: View) -> None:
-        self._wires.feed(view)
-        view = self._wires.sampling_after(view, self._after, self._controls)
-        for domain in self._domains.values():
-            domain.feed(view)
-
-    def start_period(self, time: int) -> None:
-        for domain in self._domains.values():
-            for monitor in domain.monitors:
-                monitor.start_period(time)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         groups = (
