@@ -33,7 +33,6 @@ class Rule:
         is_all_leaves = not (assertion.template or assertion.terms or self.claim.circuit.assignments)
         self.remembered = [] if is_all_leaves else list({p: None for p in parts if p.op in LOOKING_BACK})
         self.first_hit: Moment | None = None  # of a cover
-        self.judged = {part for term in assertion.body.obligation.terms() for part in term.bind(ports).walk()}
         self.check = Check(
             assertion.name,
             interface,
@@ -42,6 +41,12 @@ class Rule:
             is_assumption=assertion.is_assumption,
             place=assertion.place,
         )
+
+    @property
+    def judged(self) -> set[Expr]:
+        return {
+            part for term in self.assertion.body.obligation.terms() for part in term.bind(self.ports).walk()
+        }
 
     def abandon(self) -> None:
         self.claim.attempts.abandon()

@@ -34,9 +34,11 @@ class Expr(NamedTuple):
         return self  # it never changes, and copying it is slow
 
     def walk(self) -> Iterator[Expr]:
-        yield self
-        for arg in self.args:
-            yield from arg.walk()
+        """Each part before its arguments, and those from left to right."""
+        waiting = [self]
+        while waiting:
+            yield (part := waiting.pop())
+            waiting += part.args[::-1]
 
     @property
     def signals(self) -> list[Signal]:
@@ -62,10 +64,12 @@ class Expr(NamedTuple):
     def bind(self, ports: Mapping[str, Expr]) -> Expr:
         if self.op == "port":
             return ports[self.detail]
-        args = tuple(arg.bind(ports) for arg in self.args)
+        if not self.args:
+            return self
+        args = tuple([arg.bind(ports) for arg in self.args])
         if self.op == "case_equal" and args[1] == past(args[0]):
             return stable(args[0])
-        return self._replace(args=args)
+        return Expr(self.op, self.width, args, self.detail)
 
 
 def of_signal(signal: Signal) -> Expr:

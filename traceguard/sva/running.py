@@ -46,7 +46,7 @@ class BoundProperty:
         """A term that needs a value from before the segment gets the benefit of the doubt."""
         rows = np.empty((len(self.circuit.leaves), evaluate.rows), bool)
         for row, (term, negated) in zip(rows, self.circuit.leaves, strict=True):
-            row[:] = ~evaluate.truth(term) if negated else evaluate.truth(term)
+            np.not_equal(evaluate.truth(term), negated, out=row)
         for place, term in self._looking_back:
             rows[place, : evaluate.rows_without_history(term)] = True
         return rows

@@ -15,7 +15,7 @@ from traceguard.waves.vcd.pieces import Piece
 
 # The words of events in a block. Each wire costs some calls per block, so more wires make larger blocks.
 WORDS_PER_WIRE = 1 << 15
-FEWEST_WORDS, MOST_WORDS = 1 << 18, 5 << 19
+FEWEST_WORDS, MOST_WORDS = 1 << 18, 1 << 21
 
 # A slot's row in the table: its words per value, its latest change's place in `steps` and in the planes,
 # and the row from which its unknown plane is all zeros. Memory that is never touched costs nothing.
