@@ -2,7 +2,7 @@
 
 import json
 
-from benchmarks.harness import TRACEGUARD, compare, python, size_of, verilated
+from benchmarks.harness import TRACEGUARD, compare, python, python_with, size_of, verilated
 
 LINKS = 52
 
@@ -32,9 +32,12 @@ def main(cycles=200_000, with_slow_peers=True):
         "traceguard, all interfaces": check(dump),
         "pywellen, one interface": python("peer_handshake.py", "pywellen", dump, scopes[-1]),
         "pywellen, all interfaces": python("peer_handshake.py", "pywellen", dump, *scopes),
+        "wavekit, one interface": python(  # it brings a pywellen of its own, which would replace ours
+            "peer_handshake.py", "wavekit", dump, scopes[-1], interpreter=python_with("wavekit")
+        ),
         "vcdvcd, one interface": python("peer_handshake.py", "vcdvcd", dump, scopes[-1]),
     }
     title = f"{size_of(dump)}, {LINKS} interfaces, {cycles:,} cycles"
-    slow = ("vcdvcd, one interface", "pywellen, all interfaces")
+    slow = ("vcdvcd, one interface", "wavekit, one interface", "pywellen, all interfaces")
     commands = {name: command for name, command in commands.items() if with_slow_peers or name not in slow}
     agree(compare(title, commands, "traceguard, one interface", slow=slow))

@@ -20,8 +20,17 @@ class Timing(NamedTuple):
     output: str
 
 
-def python(script, *arguments):
-    return [sys.executable, str(HERE / script), *map(str, arguments)]
+def python(script, *arguments, interpreter=sys.executable):
+    return [interpreter, str(HERE / script), *map(str, arguments)]
+
+
+def python_with(package):
+    """The interpreter of an environment that holds only this package. It is kept for later runs."""
+    folder = DUMPS / package
+    if not folder.exists():
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "-q", package], check=True, capture_output=True)
+    return folder / "bin/python"
 
 
 def run_once(command, env=None):
