@@ -16,7 +16,7 @@ from traceguard.waves.vcd.codes import CodeTables
 from traceguard.waves.vcd.header import MAX_COMMAND, Header
 from traceguard.waves.vcd.scanner import MARGIN
 
-READ_SIZE = 256 << 10
+READ_SIZE = 1 << 20  # smaller reads stay in the cache, but each waits for the GIL while a block is checked
 
 _PROBLEMS = {
     scanner.BAD_TOKEN: "{token} is not a value change, a timestamp or a keyword",
@@ -62,7 +62,7 @@ class Piece:
 
 
 class _Scratch(threading.local):
-    """Buffers that stay in one core's cache from read to read."""
+    """One thread's buffers, kept from read to read."""
 
     def __init__(self) -> None:
         self.text = bytearray()
