@@ -52,7 +52,7 @@ def main():
         "512-bit payloads": verilated("soc.v", LINKS=LINKS, CYCLES=45_000, WIDTH=512),
         "full of x": rewritten(usual, "x", lambda lines: re.sub(rb"(?m)^b[01]{8}", b"bxxxxxxxx", lines)),
         "changes on the timestamp's line": rewritten(
-            usual, "flat", lambda s: s.replace(b"\n", b" ").replace(b" #", b"\n#")
+            usual, "flat", lambda lines: re.sub(rb"\n(?!#)", b" ", lines)
         ),
         "CRLF": rewritten(usual, "crlf", lambda lines: lines.replace(b"\n", b"\r\n")),
     }

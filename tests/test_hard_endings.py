@@ -28,9 +28,13 @@ def run(*arguments, **options):
 
 
 def test_ctrl_c_while_a_simulation_is_silent(tmp_path):
+    def heed_it():  # a background job inherits that it is ignored
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
     os.mkfifo(tmp_path / "dump")
+    command = [COMMAND, "check", tmp_path / "dump"]
     with (
-        subprocess.Popen([COMMAND, "check", tmp_path / "dump"], stderr=subprocess.PIPE) as checking,
+        subprocess.Popen(command, stderr=subprocess.PIPE, preexec_fn=heed_it) as checking,
         open(tmp_path / "dump", "wb", buffering=0) as dump,
     ):
         dump.write(long_trace(5000))  # more than a pipe holds, so the reading has begun

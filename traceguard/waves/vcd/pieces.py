@@ -145,9 +145,8 @@ class PieceScanner:
             if not had_time and state[scanner.FIRST_TIME] >= 0:
                 piece.first_time_line = self._line(piece, start, state[scanner.FIRST_TIME_AT])
             if outcome in _PROBLEMS:
-                token = _TOKEN.findall(scratch.text, state[scanner.FAULT_AT], stop)[0].decode(
-                    errors="replace"
-                )
+                found = next(_TOKEN.finditer(scratch.text, state[scanner.FAULT_AT], stop))
+                token = found[0].decode(errors="replace")
                 line = self._line(piece, start, state[scanner.FAULT_AT])
                 piece.fault = Fault(line, _PROBLEMS[outcome].format(token=repr(token)))
             start = int(state[scanner.STOPPED_AT])
