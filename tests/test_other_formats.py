@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import json
 import lzma
 import shutil
 import subprocess
@@ -106,6 +107,23 @@ def test_a_damaged_fst_is_our_own_error(fst, capfd):
         errors.append(verdict(fst)["error"])
     assert all("it is damaged or unfinished" in error for error in errors), errors
     assert capfd.readouterr().err == ""
+
+
+def test_no_cut_or_damaged_fst_passes_or_kills_the_command(fst):
+    def results(path):
+        checked = subprocess.run([COMMAND, "check", path, "--format", "json"], capture_output=True)
+        assert checked.returncode == 2
+        return json.loads(checked.stdout)["traces"]
+
+    whole, folder = fst.read_bytes(), fst.with_name("damaged")
+    folder.mkdir()
+    for at in range(len(whole) - 250, len(whole)):
+        (folder / f"cut{at}.fst").write_bytes(whole[:at])
+        (folder / f"changed{at}.fst").write_bytes(whole[:at] + b"\x7f" + whole[at + 1 :])
+    traces = results(folder)
+    assert "pass" not in {trace["status"] for trace in traces}
+    for deadly in [trace for trace in traces if "killed its worker" in (trace["error"] or "")][:1]:
+        assert results(deadly["file"]) == [deadly]
 
 
 @pytest.mark.parametrize("codec", [gzip, bz2, lzma, zstd], ids=lambda codec: codec.__name__)

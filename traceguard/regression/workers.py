@@ -20,7 +20,9 @@ _BATCH_FILES = 32
 
 def crashed(path: str) -> TraceResult:
     return TraceResult(
-        path, error=f"Checking {path} killed its worker. It may have run out of memory; try this file alone."
+        path,
+        error=f"Checking {path} killed its worker. Either the file is damaged, or memory ran out: "
+        "write it again, or use fewer --jobs or a narrower --scope.",
     )
 
 
