@@ -8,6 +8,8 @@ import sys
 def main() -> None:
     # Start-up is most of a small check. Nothing here needs BLAS threads, or makes cycles in bulk.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.argv[1:2] == ["check"]:  # a block's arrays are too short-lived to repay clearing huge pages
+        os.environ.setdefault("NUMPY_MADVISE_HUGEPAGE", "0")
     gc.set_threshold(500_000, 100, 100)
     from traceguard.cli.app import run
 
