@@ -42,12 +42,9 @@ class ClockNames:
 
     @cached_property
     def by_scope(self) -> dict[Scope, list[Signal]]:
-        found: dict[Scope, list[Signal]] = {}
-        for signal in self._hierarchy.signals:
-            named = signal.width == 1 and signal.kind == "bits" and _CLOCK.search(signal.name)
-            if named and not any(map(_NOT_A_CLOCK.fullmatch, words(signal.name))):
-                found.setdefault(signal.scope, []).append(signal)
-        return found
+        return self._hierarchy.single_bits(
+            lambda name: _CLOCK.search(name) and not any(map(_NOT_A_CLOCK.fullmatch, words(name)))
+        )
 
     def candidates(self, scopes: Sequence[Scope], stem: str) -> dict[Clock, tuple[int, int]]:
         """Clocks near an interface, each with a rank that breaks ties: innermost first, then by name."""

@@ -43,12 +43,9 @@ class ResetNames:
 
     @cached_property
     def by_scope(self) -> dict[Scope, list[Signal]]:
-        found: dict[Scope, list[Signal]] = {}
-        for signal in self._hierarchy.signals:
-            named = signal.width == 1 and signal.kind == "bits" and _MENTION.search(signal.name)
-            if named and named_level(signal.name) is not None:
-                found.setdefault(signal.scope, []).append(signal)
-        return found
+        return self._hierarchy.single_bits(
+            lambda name: _MENTION.search(name) and named_level(name) is not None
+        )
 
     def candidates(self, scopes: Sequence[Scope], hints: Sequence[str]) -> list[Signal]:
         """The reset of each scope that sees the interface, since either end may reset it.

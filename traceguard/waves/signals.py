@@ -115,6 +115,14 @@ class Hierarchy:
         for child in self.children.get(scope, ()):
             yield from self.below(child)
 
+    def single_bits(self, is_wanted: Callable[[str], object]) -> dict[Scope, list[Signal]]:
+        """The one-bit wires whose names are wanted, by scope."""
+        found: dict[Scope, list[Signal]] = {}
+        for signal in self.signals:
+            if signal.width == 1 and signal.kind == "bits" and is_wanted(signal.name):
+                found.setdefault(signal.scope, []).append(signal)
+        return found
+
     def matching(self, name: str, scope: Scope = ()) -> list[Signal]:
         """The signals that a path, or the end of one, can mean; outermost first."""
         for spelling in (name, ".".join(levels(name))):

@@ -18,8 +18,8 @@ class Span:
     """Both ends are included."""
 
     def __init__(self, start: int | str | None, end: int | str | None, timescale: Timescale | None) -> None:
-        self._start = 0 if start is None else min(parse_time(start, timescale), _LATEST)
-        self._end = _LATEST if end is None else min(parse_time(end, timescale), _LATEST)
+        self.start = 0 if start is None else min(parse_time(start, timescale), _LATEST)
+        self.end = _LATEST if end is None else min(parse_time(end, timescale), _LATEST)
         self._timescale = timescale
         self.reached_the_end = True  # of the trace
 
@@ -27,8 +27,8 @@ class Span:
         """The timeline is told of what comes before, so that cycles keep their numbers."""
         is_empty = True
         for block in blocks:
-            first = int(np.searchsorted(block.times, self._start))
-            stop = int(np.searchsorted(block.times, self._end, side="right"))
+            first = int(np.searchsorted(block.times, self.start))
+            stop = int(np.searchsorted(block.times, self.end, side="right"))
             if first:
                 timeline.advance(block.between(0, first))
             if first < stop:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 from traceguard.checks.options import Options
 from traceguard.errors import TraceguardError, did_you_mean, listed
 from traceguard.formal.proofs.yosys import Yosys
+from traceguard.sva.frontend.design import COMMENT
 from traceguard.sva.tree import Place
 from traceguard.waves.sampling import Clock
 from traceguard.waves.signals import Declaration, Hierarchy, Signal
@@ -64,7 +65,7 @@ class Design:
         folders = [*map(Path, options.includes), Path()]
         copies = list(dict.fromkeys(yosys.copy_in(file, folders) for file in files))
         text = "\n".join(yosys.read(yosys.copy_in(file, folders)) for file in yosys.sources)
-        self.top = _top(top, re.sub(r"//.*|/\*(?s:.*?)\*/", "", text))
+        self.top = _top(top, COMMENT.sub("", text))
         words = set(re.findall(r"\w+", text))
         self.parameters = {name: value for name, value in options.params.items() if name in words}
         self._module = self._flattened(copies, options.defines)

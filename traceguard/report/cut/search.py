@@ -11,8 +11,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from traceguard.checks.options import Options
 from traceguard.checks.plan import make_plan
 from traceguard.checks.results import TraceResult, Violation
@@ -25,7 +23,7 @@ from traceguard.report.export import ANALYSERS_MARKS, Excerpt
 from traceguard.waves.formats import open_source
 from traceguard.waves.sampling import Timeline
 from traceguard.waves.signals import Signal
-from traceguard.waves.source import parse_time
+from traceguard.waves.spans import Span
 
 REACH = 32  # cycles before the attempt and after the failure, at first
 _GROWTH = 8
@@ -35,7 +33,6 @@ _WIDEST = 1024  # of those, in bits
 _ROOM_FOR_BYSTANDERS = 1 << 20
 MOST_BYTES = 32 << 20
 _RESET_CYCLES = 4
-_LATEST = int(np.iinfo(np.int64).max)
 
 
 class Period(NamedTuple):
@@ -73,10 +70,8 @@ class _Search:
         self._cycle = focus.cycle_length(self._violation)
         self._has_clock = not source.one_step_per_cycle and all(found.clock for found in self._interfaces)
         self._too_large: list[Sequence[Signal]] = []
-        self._checked = Period(
-            parse_time(options.start or 0, source.timescale),
-            _LATEST if options.end is None else parse_time(options.end, source.timescale),
-        )
+        checked = Span(options.start, options.end, source.timescale)
+        self._checked = Period(checked.start, checked.end)
 
     def run(self, folder: Path) -> Cut:
         """If no try within the limit on size is faithful, a short one is still worth looking at."""

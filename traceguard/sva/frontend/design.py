@@ -16,7 +16,7 @@ from traceguard.sva.tree import Place
 MAX_RULE_FILE = 16 << 20
 MAX_OPERATORS = 4000  # in a statement; pyslang recurses along a chain of them, and overflows its stack
 _MOST_QUOTED = 120  # characters on each side of an error
-_COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
+COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
 _OPERATOR = re.compile(rb"[-+*/%&|^<>=?#.[]+|\b(?:and|or|intersect|within)\b")
 # pyslang binds no expression for `default disable iff`, so it is read as a variable of this name.
 DEFAULT_DISABLE = "dis$iff"
@@ -94,7 +94,7 @@ class Parse:
             self._refuse_long_chains(text)
 
     def _refuse_long_chains(self, text: str) -> None:
-        blanked = _COMMENT.sub(lambda comment: " " * len(comment[0].encode()), text).encode()
+        blanked = COMMENT.sub(lambda comment: " " * len(comment[0].encode()), text).encode()
         for statement in re.finditer(rb"[^;]+", blanked):
             if len(statement[0]) > MAX_OPERATORS and len(_OPERATOR.findall(statement[0])) > MAX_OPERATORS:
                 end = self.syntax.root.getLastToken().location.buffer
