@@ -47,7 +47,7 @@ module axi_stream #(
         reset && $past(reset) === 1'b1 |-> tready !== 1'b1)
       else $warning("TREADY stays high in reset");
 
-    (* blame = "sender" *)
+    (* blame = "sender", customary = "XILINX_ARESETN_PULSE_WIDTH" *)
     reset_length: assert property (@(posedge clock)
         $rose(reset) |-> reset [*16])
       else $warning("the reset is shorter than 16 cycles");
