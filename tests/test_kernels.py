@@ -8,6 +8,7 @@ from random import Random
 from support import COMMAND, cycles_vcd, stream
 
 from traceguard.kernels import native
+from traceguard.waves.vcd import events, scanner
 
 SCRIPT = """
 import logging, sys, numpy as np
@@ -54,3 +55,18 @@ def test_a_processor_with_fewer_instructions_gives_the_same_report(tmp_path):
     assert f"cycle {fault} ".encode() in other.stdout
     assert other.stdout == own.stdout
     assert list(tmp_path.glob("traceguard/scan-*"))
+
+
+def test_the_cache_tells_processors_and_borrowed_constants_apart(monkeypatch):
+    def file_of_the_scanner():
+        native._toolchain.cache_clear()
+        return native._file_of(scanner.scan.function)
+
+    files = {file_of_the_scanner()}
+    with monkeypatch.context() as patch:
+        patch.setattr(native.llvm, "get_host_cpu_name", lambda: "another")
+        files.add(file_of_the_scanner())
+    with monkeypatch.context() as patch:
+        patch.setattr(events, "NARROW", 16)  # which only a function that it calls reads
+        files.add(file_of_the_scanner())
+    assert len(files | {file_of_the_scanner()}) == 3

@@ -8,10 +8,10 @@ import ctypes
 import hashlib
 import logging
 import os
-import platform
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
+from types import FunctionType, ModuleType
 from typing import Any
 
 import llvmlite
@@ -75,17 +75,31 @@ def features() -> str:
 
 
 def _file_of(function: Callable[..., int]) -> Path:
-    folder = Path(function.__code__.co_filename).parent
-    return platformdirs.user_cache_path("traceguard") / f"{function.__name__}-{_fingerprint(folder)}.o"
+    """Its name covers all that the code depends on. A home folder may be shared by unlike processors."""
+    digest = hashlib.sha256(_toolchain() + repr(list(_definitions(function, set()))).encode())
+    return platformdirs.user_cache_path("traceguard") / f"{function.__name__}-{digest.hexdigest()[:24]}.o"
 
 
 @cache
-def _fingerprint(folder: Path) -> str:
-    """Covers all that the code depends on. A home folder may be shared by unlike processors."""
-    digest = hashlib.sha256(repr((platform.system(), llvmlite.__version__, features())).encode())
-    for source in sorted([*folder.glob("*.py"), *Path(__file__).parent.glob("*.py")]):
-        digest.update(source.read_bytes())
-    return digest.hexdigest()[:24]
+def _toolchain() -> bytes:
+    """The processor, the libraries and our own part of the compiler."""
+    host = llvm.get_default_triple(), llvm.get_host_cpu_name(), features(), llvmlite.__version__
+    sources = (source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256(b"".join([repr(host).encode(), *sources])).digest()
+
+
+def _definitions(function: Callable[..., Any], seen: set[object]) -> Iterator[object]:
+    """Its code, and that of the functions and the values of the constants that it uses, from any module."""
+    seen.add(function)
+    code = function.__code__
+    yield code.co_code, code.co_consts, code.co_names, function.__annotations__, function.__defaults__
+    spaces = [function.__globals__]
+    spaces += [vars(used) for name in code.co_names if isinstance(used := spaces[0].get(name), ModuleType)]
+    for name, used in ((name, space[name]) for space in spaces for name in code.co_names if name in space):
+        if not isinstance(used, FunctionType | ModuleType):
+            yield name, used
+        elif isinstance(used, FunctionType) and used not in seen:
+            yield from _definitions(used, seen)
 
 
 def _code_of(function: Callable[..., int]) -> bytes | None:
