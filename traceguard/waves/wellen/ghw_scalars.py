@@ -1,7 +1,8 @@
 """Which scalars each signal of a GHW consists of.
 
 A port that is connected to some bits of a vector shares their scalars, and pywellen counts those bits from
-the wrong end. The hierarchy lists each signal's scalars, but only its type says how many those are.
+the wrong end. It also takes every vector for `N downto 0`. The hierarchy lists each signal's scalars, but
+only its type says how many those are, and how they are indexed.
 """
 
 from __future__ import annotations
@@ -18,13 +19,18 @@ _DOWNTO = 128
 
 class _Type(NamedTuple):
     kind: int  # of its base type
-    scalars: int | None = 1  # None while it is unbounded
+    indexes: list[int | None] | None  # of each scalar in its innermost array; None while it is unbounded
     members: tuple[_Type, ...] = ()  # a record's fields, or an array's element
     dimensions: int = 0
 
 
-def read_scalars(ghw: BinaryIO) -> list[int]:
-    """The numbers of the scalars of all its signals, in order, and each signal's from left to right."""
+class Scalar(NamedTuple):
+    number: int
+    place: int | None  # if it is an element of an array
+
+
+def read_scalars(ghw: BinaryIO) -> list[Scalar]:
+    """The scalars of all its signals, in order, and each signal's from left to right."""
     ghw.seek(0)
     content = ghw.read()
     reader = _Reader(content)
@@ -33,14 +39,14 @@ def read_scalars(ghw: BinaryIO) -> list[int]:
     for _ in range(count):
         reader.types.append(reader.definition())
     reader.seek(content.index(b"HIE\0", reader.tell()) + 20)
-    scalars: list[int] = []
+    scalars: list[Scalar] = []
     while (kind := reader.byte()) != _END:
         if kind != _SCOPE_END:
             reader.number()  # its name
         if kind == _GENERATE_FOR:
             reader.value(reader.known_type().kind)
         elif kind >= _FIRST_SIGNAL:
-            scalars += [reader.number() for _ in range(reader.known_type().scalars or 0)]
+            scalars += [Scalar(reader.number(), index) for index in reader.known_type().indexes or ()]
     return scalars
 
 
@@ -82,30 +88,35 @@ class _Reader(io.BytesIO):
         elif kind == _RECORD:
             named_fields = [(self.number(), self.known_type()) for _ in range(self.number())]
             fields = tuple(field for _, field in named_fields)
-            sizes = [field.scalars for field in fields]
-            return _Type(kind, None if None in sizes else sum(filter(None, sizes)), fields)
+            is_bounded = all(field.indexes is not None for field in fields)
+            return _Type(
+                kind, [i for field in fields for i in field.indexes or ()] if is_bounded else None, fields
+            )
         elif kind == _SCALAR_SUBTYPE:
             base = self.known_type()
-            self._range_length()
+            self._range()
             return base
         elif kind in _BOUNDED:
             base = self.known_type()
-            return base._replace(scalars=self._bounded_size(base))
+            return base._replace(indexes=self._bounded(base))
         elif kind in _STILL_UNBOUNDED:
             return self.known_type()
-        return _Type(kind)
+        return _Type(kind, [None])
 
-    def _bounded_size(self, base: _Type) -> int:
-        """Read the bounds that a type lacks, and count its scalars."""
-        if base.scalars is not None:
-            return base.scalars
-        elements = prod(self._range_length() for _ in range(base.dimensions))
-        return elements * sum(map(self._bounded_size, base.members))
+    def _bounded(self, base: _Type) -> list[int | None]:
+        """Read the bounds that a type lacks, and list the index of each of its scalars."""
+        if base.indexes is not None:
+            return base.indexes
+        ranges = [self._range() for _ in range(base.dimensions)]
+        inner = [index for member in base.members for index in self._bounded(member)]
+        if ranges and inner == [None]:
+            return [*ranges[-1]] * prod(map(len, ranges[:-1]))
+        return inner * prod(map(len, ranges))
 
-    def _range_length(self) -> int:
+    def _range(self) -> range:
         kind = self.byte()
         left, right = self.value(kind & ~_DOWNTO), self.value(kind & ~_DOWNTO)
-        return max(0, 1 + (left - right if kind & _DOWNTO else right - left))
+        return range(left, right - 1, -1) if kind & _DOWNTO else range(left, right + 1)
 
     def _skip(self, numbers: int) -> None:
         for _ in range(numbers):

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Any
 
 from traceguard.waves.paths import Scope
 from traceguard.waves.signals import TEXT_WIDTH, Declaration, Kind
+from traceguard.waves.wellen.ghw_scalars import Scalar
 
 _SIGNED = {"Integer", "Int", "ShortInt", "LongInt", "Byte"}
 _ONE_SCALAR = {"Integer", "Enum", "Time", "Real", "Event"}  # the last is an enumeration of one value
@@ -16,11 +18,13 @@ _ONE_SCALAR = {"Integer", "Enum", "Time", "Real", "Event"}  # the last is an enu
 class GhwVariables:
     """We know them from pywellen alone."""
 
-    def __init__(self, waveform: Any, scalars: Sequence[int]) -> None:
+    def __init__(self, waveform: Any, scalars: Sequence[Scalar]) -> None:
         self._wire_of: dict[str, int] = {}
         self.firsts: list[Any] = []  # of each wire
+        parts = list(_with_scalars(waveform.all_vars(), scalars))
+        self._scalars = {variable.full_name: own for variable, own in parts}
         self.declarations = list(self._declarations(waveform, ()))
-        self._slices = _slices(waveform.all_vars(), scalars)
+        self._slices = _slices(parts)
 
     def find(self, declared: Declaration, _row: int) -> tuple[Any, int]:
         """The variable that holds a wire, and the wire's lowest bit there."""
@@ -35,7 +39,9 @@ class GhwVariables:
             *outer, name = _inside(scope, variable.name)
             kind = _kind(variable)
             width = TEXT_WIDTH if kind in ("real", "string") else variable.bitwidth
-            reference = f"{name} [{width - 1}:0]" if width > 1 else name
+            own = self._scalars[variable.full_name]
+            left, right = (own[0].place, own[-1].place) if len(own) == width > 1 else (width - 1, 0)
+            reference = f"{name} [{left}:{right}]" if width > 1 else name
             yield Declaration(tuple(outer), reference, width, wire, kind, variable.var_type in _SIGNED)
         for child in holder.scopes():
             yield from self._declarations(child, _inside(scope, child.name))
@@ -63,19 +69,25 @@ class FstVariables:
         return {str(variable.signal_id): variable for variable in self._all}
 
 
-def _slices(variables: Sequence[Any], scalars: Sequence[int]) -> dict[str, tuple[Any, int]]:
-    """By the id of each variable that lies in an earlier one: that one, and its lowest bit there."""
+def _with_scalars(
+    variables: Sequence[Any], scalars: Sequence[Scalar]
+) -> Iterator[tuple[Any, Sequence[Scalar]]]:
     sizes = [1 if variable.var_type in _ONE_SCALAR else variable.bitwidth for variable in variables]
     if sum(sizes) != len(scalars):
         raise ValueError("its signals do not fit their types")
+    for variable, (start, stop) in zip(variables, pairwise(accumulate(sizes, initial=0)), strict=True):
+        yield variable, scalars[start:stop]
+
+
+def _slices(variables: Sequence[tuple[Any, Sequence[Scalar]]]) -> dict[str, tuple[Any, int]]:
+    """By the id of each variable that lies in an earlier one: that one, and its lowest bit there."""
     holders: dict[int, tuple[Any, int]] = {}  # of each scalar
-    slices, start = {}, 0
-    for variable, size in zip(variables, sizes, strict=True):
-        from_right, start = scalars[start : start + size][::-1], start + size
-        if from_right and from_right[0] in holders:
-            slices[str(variable.signal_id)] = holders[from_right[0]]
+    slices = {}
+    for variable, own in variables:
+        if own and own[-1].number in holders:
+            slices[str(variable.signal_id)] = holders[own[-1].number]
         else:
-            holders |= {scalar: (variable, bit) for bit, scalar in enumerate(from_right)}
+            holders |= {scalar.number: (variable, bit) for bit, scalar in enumerate(reversed(own))}
     return slices
 
 
