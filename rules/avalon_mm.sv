@@ -52,6 +52,13 @@ module avalon_mm #(
       !reset && requested |-> (read && write) !== 1'b1)
     else $error("read and write are both high");
 
+  if (WAITREQUEST_ALLOWANCE > 0) begin : allowance
+    (* blame = "manager" *)
+    within_allowance: assert property (@(posedge clock) disable iff (reset)
+        !reset && waitrequest && requested |=> not (waitrequest throughout requested [->WAITREQUEST_ALLOWANCE]))
+      else $error("more than %0d transfers were issued while waitrequest was high", WAITREQUEST_ALLOWANCE);
+  end
+
   (* blame = "subordinate", kind = "known" *)
   readdatavalid_known: assert property (@(posedge clock) disable iff (reset)
       !reset |-> !$isunknown(readdatavalid))

@@ -128,9 +128,12 @@ module axi4 #(
       else $warning("the manager keeps a valid or a ready high in reset");
   end
 
+  // An AtomicCompare of one beat wraps within that beat, so the rules of a wrapping burst do not apply.
+  wire [1:0] aw_burst = (awatop == 6'b110001 && awburst == 2'd2 && awlen == 8'd0) === 1'b1 ? 2'd0 : awburst;
+
   (* channel = "aw" *)
   axi_address #(.LANES(LANES), .MAX_BURST(MAX_BURST), .XILINX(XILINX)) aw_request (
-      .clock, .reset, .valid(awvalid), .addr(12'(awaddr)), .len(awlen), .size(awsize), .burst(awburst),
+      .clock, .reset, .valid(awvalid), .addr(12'(awaddr)), .len(awlen), .size(awsize), .burst(aw_burst),
       .lock(awlock), .cache(awcache));
 
   (* channel = "ar" *)

@@ -12,7 +12,8 @@ module axi_lite #(
     parameter int LANES      = 4,   // bytes in a beat; 0 if that is not known
     parameter int ADDR_WIDTH = 32,
     parameter int DATA_WIDTH = 32,
-    parameter int STRB_WIDTH = 4
+    parameter int STRB_WIDTH = 4,
+    parameter int RESP_WIDTH = 2    // AXI5 may have 3
 ) (
     input logic clock,
     input logic reset,
@@ -29,7 +30,7 @@ module axi_lite #(
 
     (* from = "subordinate" *) input logic bvalid = 0,
     (* from = "manager" *) input logic bready,
-    (* from = "subordinate" *) input logic [1:0] bresp = 0,
+    (* from = "subordinate" *) input logic [RESP_WIDTH-1:0] bresp = 0,
 
     (* from = "manager" *) input logic arvalid = 0,
     (* from = "subordinate" *) input logic arready,
@@ -39,23 +40,23 @@ module axi_lite #(
     (* from = "subordinate" *) input logic rvalid = 0,
     (* from = "manager" *) input logic rready,
     (* from = "subordinate" *) input logic [DATA_WIDTH-1:0] rdata,
-    (* from = "subordinate" *) input logic [1:0] rresp = 0
+    (* from = "subordinate" *) input logic [RESP_WIDTH-1:0] rresp = 0
 );
 
   wire [ADDR_WIDTH+2:0] aw_payload = {awaddr, awprot};
   wire [DATA_WIDTH+STRB_WIDTH-1:0] w_payload = {wdata, wstrb};
-  wire [1:0] b_payload = bresp;
+  wire [RESP_WIDTH-1:0] b_payload = bresp;
   wire [ADDR_WIDTH+2:0] ar_payload = {araddr, arprot};
-  wire [DATA_WIDTH+1:0] r_payload = {rdata, rresp};
+  wire [DATA_WIDTH+RESP_WIDTH-1:0] r_payload = {rdata, rresp};
 
   (* blame = "subordinate", customary = "AXI4LITE_ERRS_BRESP_EXOKAY", section = "B1.1" *)
   write_exokay: assert property (@(posedge clock) disable iff (reset)
-      !reset && bvalid |-> bresp !== 2'b01)
+      !reset && bvalid |-> bresp !== RESP_WIDTH'(1))
     else $error("a write got EXOKAY, which AXI4-Lite does not have");
 
   (* blame = "subordinate", customary = "AXI4LITE_ERRS_RRESP_EXOKAY", section = "B1.1" *)
   read_exokay: assert property (@(posedge clock) disable iff (reset)
-      !reset && rvalid |-> rresp !== 2'b01)
+      !reset && rvalid |-> rresp !== RESP_WIDTH'(1))
     else $error("a read got EXOKAY, which AXI4-Lite does not have");
 
   if (LANES != 0 && LANES != 4 && LANES != 8) begin : odd_width

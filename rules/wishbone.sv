@@ -5,7 +5,7 @@
    look_for = "cyc(?!l)", needs = "stb cyc ack", if_asked = "stb ack | cyc ack" *)
 module wishbone #(
     parameter int MAX_WAIT  = -1,  // cycles that anything may wait; negative for no limit
-    parameter int PIPELINED = 0,   // 1 for a pipelined bus that has no STALL
+    parameter int PIPELINED = -1,  // 1 for pipelined cycles, 0 for classic ones; negative to go by STALL
     parameter bit HAS_STALL = 0,
     parameter int ADR_WIDTH = 32,
     parameter int DAT_WIDTH = 32,
@@ -30,7 +30,7 @@ module wishbone #(
     (* from = "manager" *) input logic [1:0] bte = 0
 );
 
-  localparam bit IS_PIPELINED = HAS_STALL || PIPELINED > 0;
+  localparam bit IS_PIPELINED = PIPELINED < 0 ? HAS_STALL : PIPELINED > 0;
 
   // ERR and RTY are often left unconnected, and so is WE where nothing is written.
   wire writing = we === 1'b1;

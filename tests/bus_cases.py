@@ -165,6 +165,7 @@ FAULTS = {
     "avalon_mm": {
         **channel("", "read", "waitrequest", "address", stall="read waitrequest"),
         "read_or_write": "read write",
+        "within_allowance": "read waitrequest | waitrequest | read waitrequest | read waitrequest",
         "readdatavalid_known": "readdatavalid=x",
         "burst_not_empty": "read burstcount=0",
         "burst_stable": "write waitrequest burstcount=2 | write burstcount=3",

@@ -28,6 +28,7 @@ def setup_of(pack, rule):
         "MAX_BURST": 8,
         "XILINX": 1 if "narrow" in rule or rule.endswith(("in_reset", "reset_length")) else None,
         "IRREVOCABLE": 1,
+        "WAITREQUEST_ALLOWANCE": 2 if rule == "within_allowance" else None,
         "READY_LATENCY": int(rule == "valid_needs_ready"),
     }
     params = {name: wanted[name] for name in built_in_pack(pack).parameters if wanted.get(name) is not None}
@@ -81,7 +82,7 @@ def test_a_ready_latency_is_suspected_from_the_values(tmp_path):
     trace = bus_vcd("avalon_st", "valid data=1 | valid data=2 ready=0 | | valid data=3 |")
     assert failing(checked(tmp_path, trace), "warn") == {("valid_hold", "tb.m"): LEAD + 2}
     assert checked(tmp_path, trace, params={"READY_LATENCY": 1})["interfaces"][0]["transfers"] == 3
-    assert checked(tmp_path, trace, params={"READY_LATENCY": 0})["status"] == "fail"
+    assert checked(tmp_path, trace, params={"READY_LATENCY": 0}, interfaces="m")["status"] == "fail"
 
 
 def test_a_violation_has_its_customary_name_and_section(tmp_path):

@@ -209,3 +209,104 @@ def test_clocks_that_tick_alike_for_long_are_told_apart_once_they_part(tmp_path,
         {"tb.u.p": "tb.clk"},
         {("data_stable", "tb.u.p"): cycle},
     )
+
+
+@pytest.mark.parametrize("words", [20, 50, 80, 130, 150])
+@pytest.mark.parametrize("divisor", [2, 4, 16])
+def test_a_divided_clock_does_not_win(tmp_path, words, divisor):
+    """A serialiser takes a word in one cycle of every eight periods of its `sclk`."""
+    length = 8 * divisor
+    cycles = words * length
+    data = [cycle // length % 256 for cycle in range(cycles)]
+    data[5 * length + 1] ^= 128
+    ready = [int(cycle % length == length - 1) for cycle in range(cycles)]
+    columns = {"tb.tx_valid": "1", "tb.tx_ready": ready, "tb.tx_data/8": data}
+    columns["tb.sclk"] = [int(cycle % divisor < divisor // 2) for cycle in range(cycles)]
+    result = checked(tmp_path, cycles_vcd(columns))
+    assert (bound(result, "clock"), failing(result)) == (
+        {"tb.tx": "tb.clk"},
+        {("data_stable", "tb.tx"): 5 * length + 1},
+    )
+
+
+@pytest.mark.parametrize("other", ["clk_n", "clk2x"])
+def test_a_combinational_ready_behind_a_bench_on_the_falling_edge(tmp_path, other):
+    valid, ready, data, _ = stream(Random(4), 200)
+    sent = {"tb.in_valid": driven(valid, 20, 10), "tb.in_data/8": driven(data, 20, 10)}
+    answers = driven([bit and cycle % 3 > 0 for cycle, bit in enumerate(ready)], 20)
+    answers = {time: int(bit) for time, bit in answers.items()} | driven(ready, 20, 10)
+    copy = clock(400, 10, 5) if other == "clk2x" else {t: 1 - level for t, level in clock(200, 20).items()}
+    signals = {f"tb.{other}": copy, "tb.clk": clock(200, 20), "tb.in_ready": answers} | sent
+    result = checked(tmp_path, changes_vcd(signals))
+    assert (result["status"], bound(result, "clock")) == ("pass", {"tb.in": "tb.clk"})
+
+
+def test_the_output_of_a_clock_crossing_is_on_the_slow_clock(tmp_path):
+    """Its data also changes with the fast clock while valid is low, and so does ready in a reset."""
+    valid, ready, data, _ = stream(Random(6), 100)
+    signals = {"tb.valid": driven(valid, 50), "tb.ready": driven(ready, 50), "tb.data/8": driven(data, 50)}
+    for cycle in (cycle for cycle in range(1, 100) if not valid[cycle]):
+        signals["tb.data/8"][50 * cycle - 15] = cycle
+    result = checked(tmp_path, changes_vcd({"tb.clk1": clock(500), "tb.clk2": clock(100, 50)} | signals))
+    assert (result["status"], bound(result, "clock")) == ("pass", {"tb.valid": "tb.clk2"})
+
+
+def test_each_of_forty_clocks_in_one_scope_counts(tmp_path):
+    periods = {f"tb.{chr(97 + n % 20) * (2 + n // 20)}x": 100 + 2 * n for n in range(40)}
+    signals = {f"tb.clk{period}": clock(40, period) for period in periods.values()}
+    for name, period in periods.items():
+        signals |= link(name, period, 40, period)[0]
+    result = checked(tmp_path, changes_vcd(signals))
+    assert bound(result, "clock") == {name: f"tb.clk{period}" for name, period in periods.items()}
+
+
+WAITS_INTO_RESET = {"out_valid": "0011001110", "out_ready": "0000000010"}
+
+
+@pytest.mark.parametrize("tied", ["0", "1"])
+def test_a_tied_reset_gives_way_to_one_that_works(tmp_path, tied):
+    columns = {f"tb.model.{name}": values for name, values in WAITS_INTO_RESET.items()}
+    result = checked(tmp_path, cycles_vcd(columns | {"tb.model.areset_n": tied, "tb.rst": "1000100000"}))
+    assert (result["status"], bound(result, "reset")) == ("pass", {"tb.model.out": "tb.rst"})
+    assert [each["name"] for each in result["skipped"]] == ["tb.model.areset_n"]
+
+
+@pytest.mark.parametrize("joint", ["=", None])
+def test_a_bus_model_shares_the_reset_of_the_design_that_it_drives(tmp_path, joint):
+    columns = {"tb.model.areset_n": "1", "tb.dut.rst": "1000100000"}
+    for name, values in WAITS_INTO_RESET.items():
+        names = [f"tb.dut.{name}", f"tb.model.{name.replace('out_', 't')}"]
+        columns |= dict.fromkeys([joint.join(names)] if joint else names, values)
+    result = checked(tmp_path, cycles_vcd(columns))
+    assert (result["status"], bound(result, "reset")) == ("pass", {"tb.model.tvalid": "tb.dut.rst"})
+
+
+@pytest.mark.parametrize("pulses", [[0] * 20 + [1] * 70, [0, 0, 0, 1] * 25])
+def test_the_reset_of_one_state_machine_is_not_the_interfaces(tmp_path, pulses):
+    signals, cycle = link("tb.rx", 1, 100, fault=41)
+    result = checked(
+        tmp_path, changes_vcd({"tb.clk": clock(100), "tb.rx_fsm_reset": driven(pulses)} | signals)
+    )
+    assert (bound(result, "reset"), failing(result)) == ({"tb.rx": None}, {("data_stable", "tb.rx"): cycle})
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reset"),
+    [("RES", "1000100000", "tb.RES"), ("nRES", "0111011111", "!tb.nRES"), ("res", "0000100000", None)],
+)
+def test_res_is_a_reset_if_it_starts_as_one(tmp_path, name, values, reset):
+    columns = {f"tb.{own}": bits for own, bits in WAITS_INTO_RESET.items()} | {f"tb.{name}": values}
+    assert bound(checked(tmp_path, cycles_vcd(columns)), "reset") == {"tb.out": reset}
+
+
+def test_traffic_under_a_reset_that_never_moves_is_checked(tmp_path):
+    signals, cycle = link("tb.p", 1, 60, fault=20)
+    result = checked(tmp_path, changes_vcd({"tb.clk": clock(60), "tb.reset": {0: 1}} | signals))
+    assert failing(result) == {("data_stable", "tb.p"): cycle}
+
+
+def test_a_block_that_is_held_in_reset_raises_no_alarm(tmp_path):
+    columns = {"tb.a_valid": "0010", "tb.a_ready": "1", "tb.rst": "10", "tb.u.rst": "1"}
+    result = checked(tmp_path, cycles_vcd(columns | {"tb.u.valid": "x", "tb.u.ready": "0"}))
+    assert result["status"] == "pass"
+    assert "tb.u.valid was not checked: it is in reset (tb.u.rst) throughout" in result["warnings"][0]

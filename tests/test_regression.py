@@ -60,6 +60,8 @@ fail     data_stable on tb.dut.out: 2 traces, 12 times in all
 fail     valid_hold on tb.dut.out: 1 trace, 3 times in all
          soonest in runs/d.vcd, at cycle 28 (285 ns)
 
+note     1 file skipped: runs/sim.log; --verbose says why.
+
 FAIL 5 traces: 2 passed, 3 failed
 """
     )

@@ -8,10 +8,12 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+from traceguard.binding.caveats import Skipped
 from traceguard.checks.options import Options
 from traceguard.checks.results import TraceResult, Violation
 from traceguard.errors import TraceguardError, did_you_mean
 from traceguard.regression.batch import Checkable, check_all, source_of
+from traceguard.regression.inputs import expand
 from traceguard.regression.merging import Summary, summarise
 from traceguard.report.json_report import as_json
 from traceguard.waves.source import Progress
@@ -26,14 +28,17 @@ _STATUSES = ("pass", "fail", "error")
 class Report:
     """The result for each trace. A trace that could not be checked has the status `error`."""
 
-    def __init__(self, traces: list[TraceResult], options: Options | None = None) -> None:
+    def __init__(
+        self, traces: list[TraceResult], options: Options | None = None, skipped: Sequence[Skipped] = ()
+    ) -> None:
         self.traces = traces
+        self.skipped = skipped  # the files in a folder that were not taken for traces
         self.options = options or Options()
 
     @cached_property
     def summary(self) -> Summary:
         """Failures by cause, and what no trace exercised."""
-        return summarise(self.traces, self.options)
+        return summarise(self.traces, self.options, self.skipped)
 
     @property
     def exit_status(self) -> int:
@@ -44,6 +49,16 @@ class Report:
     @property
     def status(self) -> str:
         return _STATUSES[self.exit_status]
+
+    @property
+    def verdict(self) -> str:
+        """The word on the report's last line: its status, or `suspect` for a pass with a suspect."""
+        return "suspect" if self.ok and self.suspects else self.status
+
+    @property
+    def suspects(self) -> list[Violation]:
+        """Those of all traces. They fail the run only with `strict`."""
+        return [suspect for trace in self.traces for suspect in trace.suspects]
 
     @property
     def ok(self) -> bool:
@@ -76,7 +91,7 @@ class Report:
         """Print all but the errors."""
         from traceguard.report.terminal import show
 
-        show(self.traces, self.summary, self.status, self.options.require_coverage, console, verbose)
+        show(self.traces, self.summary, self.verdict, self.options.require_coverage, console, verbose)
 
     @property
     def errors(self) -> list[str]:
@@ -91,7 +106,7 @@ class Report:
         """The page that `--html` writes."""
         from traceguard.report.html.page import page
 
-        return page(self.traces, self.summary, self.status, self.options)
+        return page(self.traces, self.summary, self.verdict, self.options)
 
     def _repr_html_(self) -> str:
         from traceguard.report.html.page import framed
@@ -107,7 +122,7 @@ class Report:
         return text.getvalue()
 
     def __repr__(self) -> str:
-        return f"<Report: {self.status}>"
+        return f"<Report: {self.verdict}>"
 
 
 def check(
@@ -129,7 +144,8 @@ def check(
     given: list[Any] = list(traces) if isinstance(traces, list | tuple) else [traces]
     if not given:
         raise TraceguardError("There is no trace to check.")
-    return Report(check_all(given, chosen, jobs, scheduler, progress), chosen)
+    found, skipped = expand(given)
+    return Report(check_all(found, chosen, jobs, scheduler, progress), chosen, skipped)
 
 
 def find(

@@ -9,7 +9,16 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from traceguard.binding.names import DIRECTIONS, WORD, is_copy, without_index, words
+from traceguard.binding.names import (
+    DIRECTIONS,
+    FIRST_PORTS,
+    WORD,
+    is_copy,
+    prefixed_copies,
+    with_mark_apart,
+    without_index,
+    words,
+)
 from traceguard.sva.frontend.bus_packs import BusPack
 from traceguard.waves.paths import Scope, outline
 from traceguard.waves.signals import Hierarchy, Signal
@@ -24,6 +33,16 @@ _TOWARDS = re.compile(r"(?:^|(?<=_))(?:(m2s|mosi)|s2m|miso)(?:_|$)", re.IGNORECA
 _ACRONYM = re.compile(r"(?<![a-z])i[23][cs](?![a-z])", re.IGNORECASE)  # its letters are no direction or copy
 _LETTERED = re.compile(r"[hp]sel_?y(?![a-z])", re.IGNORECASE)
 _LEADING_DIRECTION = re.compile(r"[ioIO]_|[io](?=[A-Z])")
+# ETH Zurich ends a port's name with its kind and direction. Without a `_DI` or `_DO`, `_si` may be a label.
+_DATA_MARK, _MARK = re.compile(r"(?i)[_x]d[io]$"), re.compile(r"(?i)_[sd](?=[io]$)")
+
+
+class _House(NamedTuple):
+    """What the other names of a scope tell about each one."""
+
+    known: frozenset[str]  # the names of roles
+    has_marks: bool
+    are_ports_lettered: bool
 
 
 class Member(NamedTuple):
@@ -33,6 +52,7 @@ class Member(NamedTuple):
     is_port: bool  # by a final `_i` or `_o`, which nobody uses for anything but a port's direction
     is_active_low: bool
     lead: str  # a direction in front of the name
+    style: tuple[bool, bool]  # whether its role's name has an underscore, and is in capitals
 
 
 class Family(NamedTuple):
@@ -49,9 +69,13 @@ def with_role_names(hierarchy: Hierarchy, pack: BusPack, roles: Collection[str] 
     mention = _any_of(known)
     return hierarchy.narrowed(
         lambda name: (
-            mention.search(name.replace("_", "").lower()) and _role_span(_TOWARDS.sub("", name, 1), known)
+            mention.search(name.replace("_", "").lower()) and _may_have_role(_TOWARDS.sub("", name, 1), known)
         )
     )
+
+
+def _may_have_role(name: str, known: frozenset[str]) -> bool:
+    return bool(_role_span(name, known) or _role_span(with_mark_apart(name), known))
 
 
 def families(hierarchy: Hierarchy, pack: BusPack, scopes: Sequence[Scope]) -> dict[Family, list[Member]]:
@@ -61,13 +85,18 @@ def families(hierarchy: Hierarchy, pack: BusPack, scopes: Sequence[Scope]) -> di
         members = hierarchy.members(scope)
         # `psel_x` is the role's own name, PSELx, unless there is a `psel_y`.
         is_lettered = any(_LETTERED.search(name) for name in members)
-        known = every - {"pselx", "hselx"} if is_lettered else every
+        house = _House(
+            every - {"pselx", "hselx"} if is_lettered else every,
+            has_marks=any(map(_DATA_MARK.search, members)),
+            are_ports_lettered=any(words(name)[-1:] in FIRST_PORTS for name in members),
+        )
         for name, signal in members.items():
             if (signal.scope, signal.name) != (scope, name):
                 continue  # a probe is also listed under the name that it had before it was tidied
-            if parsed := _parse(scope, name, signal, known) or _parse_field(scope, name, signal, known):
+            if parsed := _parse(scope, name, signal, house) or _parse_field(scope, name, signal, house):
                 found[parsed[0]].append(parsed[1])
-    return found
+    copies = prefixed_copies({(family.scope, family.stem) for family in found})
+    return {family: own for family, own in found.items() if (family.scope, family.stem) not in copies}
 
 
 def is_channel(name: str) -> bool:
@@ -81,24 +110,24 @@ def _known_words(pack: BusPack, roles: Collection[str] = ()) -> frozenset[str]:
     return own if roles else own.union(pack.attributes.get("unless", "").replace("-", " ").split())
 
 
-def _parse_field(
-    scope: Scope, name: str, signal: Signal, known: frozenset[str]
-) -> tuple[Family, Member] | None:
+def _parse_field(scope: Scope, name: str, signal: Signal, house: _House) -> tuple[Family, Member] | None:
     """The fields of a struct for one channel count as the scope's own: `aw.addr` is `aw_addr`."""
     # A module such as `skid_aw` is no struct. Its ports have longer names than fields do.
     if not scope or not is_channel(scope[-1]) or (len(words(name)) > 1 and len(words(scope[-1])) > 1):
         return None
     depth = 2 if scope[-1] in _FILLERS else 1
-    return _parse(scope[:-depth], "_".join((*scope[-depth:], name)), signal, known)
+    return _parse(scope[:-depth], "_".join((*scope[-depth:], name)), signal, house)
 
 
-def _parse(scope: Scope, name: str, signal: Signal, known: frozenset[str]) -> tuple[Family, Member] | None:
+def _parse(scope: Scope, name: str, signal: Signal, house: _House) -> tuple[Family, Member] | None:
     name, element = without_index(name)
+    if house.has_marks:
+        name = _MARK.sub("_", with_mark_apart(name))
     direction = None
     if towards := _TOWARDS.search(name):
         direction = "manager" if towards[1] else "subordinate"
         name = name[: towards.start()] + name[towards.end() :]
-    span = _role_span(name, known)
+    span = _role_span(name, house.known)
     if span is None or signal.kind != "bits" or not signal.width:
         return None
     stem, word, suffix = span
@@ -106,7 +135,7 @@ def _parse(scope: Scope, name: str, signal: Signal, known: frozenset[str]) -> tu
     is_label = suffix[:1].isupper() and name.removesuffix(suffix)[-1].isupper()
     acronyms, suffix = words(" ".join(_ACRONYM.findall(suffix))), _ACRONYM.sub("_", suffix)
     # A crossbar's inner channels are routed one by one, so those with one index need not be one bus.
-    if is_copy(stem, "" if is_label else suffix) or words(stem)[:1] == ("int",):
+    if is_copy("" if is_label else suffix, house.are_ports_lettered) or words(stem)[:1] == ("int",):
         return None
     after = words(suffix)
     port = next((DIRECTIONS[part] for part in after if part in DIRECTIONS), None)
@@ -115,7 +144,11 @@ def _parse(scope: Scope, name: str, signal: Signal, known: frozenset[str]) -> tu
         lead, stem, port = leading[0], stem[leading.end() :], DIRECTIONS[name[0].lower()]
     rest = acronyms + tuple(part for part in after if part not in DIRECTIONS and part != "n")
     is_active_low = not {"n", "ni", "no"}.isdisjoint(after)
-    member = Member(signal, word, direction or port, after[-1:] in (("i",), ("o",)), is_active_low, lead)
+    spelt = name[len(lead + stem) : len(name) - len(span[2])]
+    style = "_" in spelt, spelt.isupper()
+    member = Member(
+        signal, word, direction or port, after[-1:] in (("i",), ("o",)), is_active_low, lead, style
+    )
     return Family(scope, _LAST_FILLER.sub("", stem).rstrip("_"), rest, element), member
 
 
@@ -128,7 +161,13 @@ def _role_span(name: str, known: frozenset[str]) -> tuple[str, str, str] | None:
     for tail, stop in product(range(_LONGEST_TAIL + 1), range(len(parts), 0, -1)):
         for start in range(max(0, stop - _LONGEST_ROLE), stop) if len(texts[stop - 1]) > tail else ():
             run = "".join(texts[start:stop])
-            if (word := run[: len(run) - tail]) in known:
+            # The `a` of `s_axi_a_wvalid` is a port's label, and no part of `awvalid`.
+            is_label = (
+                texts[start] == "a"
+                and run[1 : len(run) - tail] in known
+                and name[parts[start].end() :][:1] == "_"
+            )
+            if (word := run[: len(run) - tail]) in known and not is_label:
                 return name[: parts[start].start()], word, name[parts[stop - 1].end() - tail :]
     if texts and texts[-1][0] in "ms" and texts[-1][1:] in known & _GLUED:
         return name[: parts[-1].start() + 1], texts[-1][1:], name[parts[-1].end() :]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from traceguard.binding.bus_halves import SENDING
@@ -18,7 +19,9 @@ def needs(pack: BusPack, is_asked: bool) -> list[list[str]]:
 
 
 def role_options(pack: BusPack, members: Sequence[Member]) -> dict[str, list[Member]]:
-    """The members whose names fit each role, likeliest first."""
+    """The members whose names fit each role, likeliest first. Beside `rvalid`, `rdata` beats `r_data`."""
+    usual = Counter(member.style for member in members)
+    members = sorted(members, key=lambda member: -usual[member.style])
     spellings = {role.name: [word.replace("_", "") for word in role.words] for role in pack.roles}
     return {role: [m for word in own for m in members if m.word == word] for role, own in spellings.items()}
 

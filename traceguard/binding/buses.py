@@ -22,7 +22,7 @@ from traceguard.sva.frontend.bus_packs import BusPack
 from traceguard.waves.paths import Scope
 from traceguard.waves.signals import Hierarchy
 
-_WAYS = (("aw", "w", "b"), ("ar", "r"))
+AXI_WAYS = (("aw", "w", "b"), ("ar", "r"))
 
 
 @dataclass(eq=False)
@@ -254,7 +254,8 @@ def _lanes(
     for lane in range(count):
         roles = {}
         for role, member in chosen.items():
-            probe = Probe.of(member.signal)
+            path = (*member.signal.scope[len(family.scope) :], member.signal.name)
+            probe = Probe.of(member.signal)._replace(label=".".join(path))  # `aw.valid`, if it is in a struct
             is_packed = (
                 bits[role] > 1 if role in bits else pack.ports[role].marks.get("from") not in shared_sides
             )
@@ -273,7 +274,7 @@ def _without_fragments(buses: Sequence[Bus]) -> list[Bus]:
 
     def is_whole(bus: Bus) -> bool:
         return any(
-            bus.roles.keys() >= {f"{c}{end}" for c in way for end in ("valid", "ready")} for way in _WAYS
+            bus.roles.keys() >= {f"{c}{end}" for c in way for end in ("valid", "ready")} for way in AXI_WAYS
         )
 
     taken = {bus.scopes[0] for bus in buses if bus.kind == "axi" and is_whole(bus)}

@@ -20,6 +20,7 @@ class Probe(NamedTuple):
     label: str  # short enough for a waveform
     expr: Expr
     masked: Expr | None = None  # what rules see, where part of it means nothing at times
+    lane: int | None = None  # of a vector that packs several interfaces
 
     @staticmethod
     def of(signal: Signal) -> Probe:
@@ -49,9 +50,11 @@ class Candidate:
     stem: str
     roles: dict[str, list[Probe]]
     is_bus: bool = False  # a channel of a bus whose names are standard
+    is_stream: bool = False  # its signals are named as AXI4-Stream's are
     is_revocable: bool = False  # its convention lets an offer be withdrawn or changed
     is_basejump: bool = False  # it has a word of BaseJump STL's, such as `v` or `yumi`
     has_guessed_payload: bool = False
+    extras: list[Probe] = field(default_factory=list)  # guessed payload, beside some that is sure
     is_crossed: bool = False  # its directions differ, as those of one module's ports do
     is_certain: bool = True  # in some scope, its names allow no other pairing
     rivals: list[Candidate] = field(default_factory=list)  # other pairings of one of its two signals
@@ -77,8 +80,13 @@ class Candidate:
         ]
 
     @property
+    def is_bus_port(self) -> bool:
+        """Whether it is surely a channel of a bus. `aw_valid` without an address may be only a flag."""
+        return self.is_bus and (self.is_stream or (bool(self.payload) and not self.has_guessed_payload))
+
+    @property
     def probes(self) -> list[Probe]:
-        return [probe for role in self.pack.roles for probe in self.roles.get(role.name, ())]
+        return [*(probe for role in self.pack.roles for probe in self.roles.get(role.name, ())), *self.extras]
 
     @property
     def ports(self) -> dict[str, Expr]:

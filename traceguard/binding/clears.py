@@ -7,13 +7,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from traceguard.binding.candidate import Probe
 from traceguard.binding.clocks import own_words
 from traceguard.binding.named_bits import NamedBits
 from traceguard.binding.names import PORT_MARKS, with_mark_apart, words
-from traceguard.binding.resets import Line, any_active, named_level
-from traceguard.binding.view import View
-from traceguard.waves.changes import Changes
+from traceguard.binding.resets import named_level
 from traceguard.waves.paths import Scope
 from traceguard.waves.signals import Hierarchy, Signal
 
@@ -34,23 +31,9 @@ class ClearNames(NamedBits):
         mentions = ["flush", "clear", "clr", "rst", "res"]
         super().__init__(hierarchy, mentions, lambda name: _named_level(name) is not None)
 
-    def candidates(self, scopes: Sequence[Scope], stem: str) -> list[Signal]:
-        """`flush_i` and `rx_flush` go with `rx`, but `tx_flush` and `irq_clr` do not."""
+    def candidates(self, scopes: Sequence[Scope], stem: str) -> dict[Signal, bool]:
+        """Each with its named level. `flush_i` and `rx_flush` go with `rx`, but `tx_flush` does not."""
         allowed = {*_CLEARS, *_KINDS, *PORT_MARKS, *words(stem)}
         near = [signal for scope in scopes for signal in self.at(scope)]
-        return list({s.wires: s for s in near if own_words(with_mark_apart(s.name)) <= allowed}.values())
-
-
-class ClearWatch:
-    def __init__(self, signals: Sequence[Signal]) -> None:
-        self._lines = [Line(Probe.of(s), bool(_named_level(s.name)), is_sure=False) for s in signals]
-
-    @property
-    def heeded(self) -> list[str]:
-        """The conditions, any of which clears."""
-        return [line.text for line in self._lines if line.was_inactive]
-
-    def feed(self, view: View, valid: Changes) -> Changes:
-        """A line that is stuck or unconnected would hide every violation."""
-        lines = {line: line.active(view, valid) for line in self._lines}
-        return any_active([active for line, active in lines.items() if line.was_inactive])
+        own = {s.wires: s for s in near if own_words(with_mark_apart(s.name)) <= allowed}
+        return {signal: bool(_named_level(signal.name)) for signal in own.values()}

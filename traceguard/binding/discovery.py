@@ -14,10 +14,11 @@ from traceguard.binding.names import (
     Spelling,
     named_for,
     spellings,
+    stream_prefix,
     valid_registers,
     words,
 )
-from traceguard.binding.payload import Neighbours, find_payload, has_bits, lane_number, lane_of
+from traceguard.binding.payload import Neighbours, Payload, find_payload, has_bits, lane_number, lane_of
 from traceguard.sva.frontend.packs import Pack
 from traceguard.waves.paths import Scope
 from traceguard.waves.signals import Hierarchy
@@ -25,7 +26,6 @@ from traceguard.waves.signals import Hierarchy
 MAX_LANES = 1024
 
 _AXI_CHANNEL = re.compile(r"(|.*_|.*[a-z\d](?=[A-Z]))((?i:aw|ar|w|r|b))_*")
-_STREAM_STEM = re.compile(r"(?:(.*)_|(.*[a-z])(?=T)|)[tT]")
 # BaseJump STL's words. Its `_i` and `_o` are always port directions.
 _WITHOUT_HOLD = {"yumi", "ready_then"}
 _BASEJUMP = {"v", "ready_and", *_WITHOUT_HOLD}
@@ -163,36 +163,42 @@ def _candidate(
 ) -> Candidate:
     roles = {pack.roles[0].name: [_probe(offer, lane)], pack.roles[1].name: [_probe(accept, lane)]}
     cores = neighbours.framed(offer.stem, offer.suffix, offer.element)
-    is_guess = False
+    payload = Payload([], False, [])
     for role in pack.roles[2:]:
         if role.is_payload:
-            roles[role.name], is_guess = find_payload(neighbours, offer, lane)
+            payload = find_payload(neighbours, offer, lane)
+            roles[role.name] = payload.probes
         elif name := next((cores[word] for word in role.words if word in cores), None):
             probes = [Probe.of(signal) for signal in neighbours.signals(name)]
             roles[role.name] = [p if lane is None else lane_of(p, lane, offer.signal.width) for p in probes]
-    stream = _STREAM_STEM.fullmatch(offer.stem)
-    prefix = (stream[1] or stream[2] or "") if stream else offer.stem.rstrip("_")
+    is_stream = stream_prefix(offer.stem) is not None
+    prefix = stream_prefix(offer.stem) if is_stream else offer.stem.rstrip("_")
     marks = PORT_MARKS if _is_crossed(offer, accept) else DIRECTIONS  # `_si` may be a slave interface
     is_plain = prefix and all(word in marks for word in words(offer.suffix))
-    name = ".".join((*offer.scope, prefix + offer.element if is_plain else offer.signal.name))
+    name = ".".join((*offer.scope, f"{prefix}{offer.element}" if is_plain else offer.signal.name))
     lane_name = "" if lane is None else f"[{lane_number(offer.signal, lane)}]"
     channel = words(offer.stem)[-1:]
     is_tilelink = channel in [(letter,) for letter in "abcde"] and not {"opcode", "bits_opcode"}.isdisjoint(
         cores
     )
-    is_chisel = "io" in words(offer.stem) or has_bits(cores)
-    # LiteX has a `payload` too, but no camel case.
-    is_spinal = re.search("[a-z][A-Z]", offer.stem) and any(core.startswith("payload") for core in cores)
+    # A port of a Chisel module is `io_NAME`. With a payload under a plain name, `io` is an ordinary word.
+    is_chisel = has_bits(cores) or ("io" in words(offer.stem)[:-1] and payload.is_guess)
+    # LiteX has a `payload` too, but neither camel case nor `io`.
+    is_spinal = re.search("[a-z][A-Z]|(^|_)io_.", offer.stem) and any(
+        core.startswith("payload") for core in cores
+    )
     return Candidate(
         pack,
         [name + lane_name],
         list(dict.fromkeys([offer.scope, accept.scope])),
         offer.stem + offer.suffix,
         roles,
-        is_bus=bool(stream) or is_tilelink,
-        is_revocable=not stream and bool(is_tilelink or is_chisel or is_spinal),
+        is_bus=is_stream or is_tilelink,
+        is_stream=is_stream,
+        is_revocable=not is_stream and bool(is_tilelink or is_chisel or is_spinal),
         is_basejump=_is_basejump(offer, accept),
-        has_guessed_payload=is_guess,
+        has_guessed_payload=payload.is_guess,
+        extras=payload.extras,
         is_crossed=_is_crossed(offer, accept),
     )
 
@@ -260,9 +266,11 @@ def merge(aliases: Sequence[Candidate]) -> Candidate:
         first.stem,
         roles,
         is_bus=bool(buses),
+        is_stream=any(alias.is_stream for alias in ranked),
         is_revocable=all(bus.is_revocable for bus in buses) if buses else any(a.is_revocable for a in plain),
         is_basejump=all(alias.is_basejump for alias in ranked),
         has_guessed_payload=not sure,
+        extras=first.extras,
         is_crossed=any(alias.is_crossed for alias in ranked),
         is_certain=any(alias.is_certain for alias in ranked),
         rivals=[rival for alias in ranked for rival in alias.rivals],

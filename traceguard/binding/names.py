@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -22,6 +22,10 @@ _COPY = re.compile(
     r"next|nxt|nx|new|int|internal|early|late|reg|r+|q+|d+|ff|f|c|w|comb|pre|prev|past|last|old|temp|tmp"
     r"|dly|delay|delayed|del|sync|synced|meta|raw|mask|masked|en|set|clr|cnt|count"
 )
+_COUNT = re.compile(r"ct|cnt|ctr|counts?|counter|num|nr|nb|len|size|bytes|words|level|idx|index|ptr|total")
+_NUMBERS = (("n",), ("num",), ("nr",), ("nb",))
+FIRST_PORTS = (("a",), ("b",))
+_STREAM_STEM = re.compile(r"(?:(.*)_|(.*[a-z])(?=T)|)[tT]")
 _REGISTER = re.compile(r"(?i)(.+)(valid|vld)(_(?:r|reg|q|ff))")
 _COPY_PREFIXES = (("temp",), ("tmp",), ("current",))  # the last is the output of an arbiter's multiplexer
 # The last capital before a small letter starts a word, as in `AXIValid`, but not in `ARESETn`.
@@ -37,7 +41,7 @@ def words(name: str) -> tuple[str, ...]:
 
 def with_mark_apart(name: str) -> str:
     """Zurich's older style joins the mark on with an x: `RstxRBI` gives `Rst_RBI`."""
-    return re.sub(r"(?i)x(?=(?:s|rb?)[io]$)", "_", name)
+    return re.sub(r"(?i)x(?=(?:[sd]|rb?)[io]$)", "_", name)
 
 
 def without_index(name: str) -> tuple[str, str]:
@@ -92,18 +96,35 @@ def named_for(hierarchy: Hierarchy, role_words: tuple[str, ...]) -> Hierarchy:
     return near.narrowed(lambda name: any(pattern.fullmatch(name) for pattern in patterns))
 
 
-def spellings(signals: Sequence[Signal], role_words: tuple[str, ...]) -> list[Spelling]:
-    """The signals that are named for a role, likeliest word first."""
+def mentions(signals: Sequence[Signal], role_words: tuple[str, ...]) -> list[tuple[Spelling, bool]]:
+    """The signals that are named for a role, each with whether its prefix makes it a copy of another."""
     mention = re.compile("|".join(map(re.escape, _mentions_of(role_words))), re.IGNORECASE)
     patterns = _role_patterns(role_words)
     found = []
     for signal in signals:
         if signal.kind == "bits" and signal.width and mention.search(signal.name):
             name, index = without_index(signal.name)
-            match = next(filter(None, (pattern.fullmatch(name) for pattern in patterns)), None)
-            if match and not is_copy(match[1], match[3]):
+            if match := next(filter(None, (pattern.fullmatch(name) for pattern in patterns)), None):
                 found.append(_spelling(signal, match[1], match[2], match[3], index))
+    copies = prefixed_copies({(each.scope, each.stem) for each in found})
+    return [(each, (each.scope, each.stem) in copies) for each in found]
+
+
+def spellings(signals: Sequence[Signal], role_words: tuple[str, ...]) -> list[Spelling]:
+    """The signals that may have a role, likeliest word first. Copies and counts are left out."""
+    named = [
+        each for each, is_prefixed in mentions(signals, role_words) if not is_prefixed and not is_count(each)
+    ]
+    ports = {(each.scope, each.stem) for each in named if words(each.suffix)[:1] in FIRST_PORTS}
+    found = [each for each in named if not is_copy(each.suffix, (each.scope, each.stem) in ports)]
     return sorted(found, key=lambda spelling: role_words.index(spelling.word.lower()))
+
+
+def by_last_word(signal: Signal) -> list[Spelling]:
+    """A name whose role word is not known, such as `data_req_o`. That word is taken to be its last."""
+    name, index = without_index(signal.name)
+    own = [word for word in WORD.finditer(name) if word[0].lower() not in {*PORT_MARKS, *_ACTIVE_LOW}]
+    return [_spelling(signal, name[: word.start()], word[0], name[word.end() :], index) for word in own[-1:]]
 
 
 def valid_registers(signals: Sequence[Signal]) -> Iterator[Spelling]:
@@ -113,8 +134,33 @@ def valid_registers(signals: Sequence[Signal]) -> Iterator[Spelling]:
             yield _spelling(signal, match[1], match[2], "", "")._replace(suffix=match[3])
 
 
-def is_copy(stem: str, suffix: str) -> bool:
-    return any(map(_COPY.fullmatch, words(suffix))) or words(stem)[:1] in _COPY_PREFIXES
+def is_copy(suffix: str, are_ports_lettered: bool = False) -> bool:
+    """Whether a suffix such as `_next` marks a copy. Beside a port `_a`, `_c` is a port too."""
+    return any(
+        _COPY.fullmatch(word) and not (are_ports_lettered and len(word) == 1) for word in words(suffix)
+    )
+
+
+def prefixed_copies(stems: Collection[tuple[Scope, str]]) -> set[tuple[Scope, str]]:
+    """The stems such as `temp_m_axis` whose scope has their original. Otherwise `temp` is a temperature."""
+    originals = {(scope, words(stem)[:1]) for scope, stem in stems}
+    return {
+        (scope, stem)
+        for scope, stem in stems
+        if words(stem)[:1] in _COPY_PREFIXES and (scope, words(stem)[1:2]) in originals
+    }
+
+
+def is_count(name: Spelling) -> bool:
+    """Whether a vector such as `valid_ct` or `num_valid` holds a number, and not a bit for each lane."""
+    around = (*words(name.stem)[-1:], *words(name.suffix))
+    return name.signal.width > 1 and (any(map(_COUNT.fullmatch, around)) or words(name.stem)[:1] in _NUMBERS)
+
+
+def stream_prefix(stem: str) -> str | None:
+    """`m_axis` for the `m_axis_t` of `m_axis_tvalid`; None if it is no stream's."""
+    match = _STREAM_STEM.fullmatch(stem)
+    return match and (match[1] or match[2] or "")
 
 
 def _spelling(signal: Signal, stem: str, word: str, suffix: str, index: str) -> Spelling:

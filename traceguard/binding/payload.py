@@ -6,9 +6,10 @@ import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
 from itertools import islice, takewhile
+from typing import NamedTuple
 
 from traceguard.binding.candidate import Probe
-from traceguard.binding.names import DIRECTIONS, Spelling, is_copy, without_index, words
+from traceguard.binding.names import DIRECTIONS, Spelling, is_copy, stream_prefix, without_index, words
 from traceguard.sva import expr as ex
 from traceguard.waves.paths import Scope, outline
 from traceguard.waves.signals import Hierarchy, Signal
@@ -79,7 +80,7 @@ def _near(hierarchy: Hierarchy, offers: Sequence[Spelling], role_words: Collecti
     """A name goes with a valid by its prefix or suffix. Beside a bare one, only its own word can tell."""
     is_any_bare = not all(offer.stem or offer.suffix for offer in offers)
     marks = {
-        stem.removesuffix("p").strip("_") or suffix
+        (stream_prefix(stem) or stem.removesuffix("p")).strip("_") or suffix
         for offer in offers
         for stem, suffix in [(offer.stem, offer.suffix), *_frames(offer)]
         if stem or offer.stem or offer.suffix
@@ -93,27 +94,43 @@ def _near(hierarchy: Hierarchy, offers: Sequence[Spelling], role_words: Collecti
     )
 
 
-def find_payload(neighbours: Neighbours, offer: Spelling, lane: int | None) -> tuple[list[Probe], bool]:
-    """The payload of one lane, and whether it is only a guess."""
+class Payload(NamedTuple):
+    probes: list[Probe]
+    is_guess: bool
+    extras: list[Probe]  # guesses beside sure probes
+
+
+def find_payload(neighbours: Neighbours, offer: Spelling, lane: int | None) -> Payload:
+    """The payload of one lane."""
+    cores = _cores(neighbours, offer, lane)
+    probes = {
+        core: _probes(neighbours, name, offer, lane) for core, name in _recognised(cores, offer).items()
+    }
+    sure = [probe for core in probes for probe in _masked(core, probes)]
+    for name in (name + index for index in _indexes(offer, lane) for name in _own_names(offer)):
+        sure = sure or _probes(neighbours, name, offer, lane)
+    prefix = stream_prefix(offer.stem)
+    if prefix and "data" not in cores:  # `m_tvalid` may have fields such as `m_sign`, without the t
+        offer = offer._replace(stem=f"{prefix}_")
+        cores = _cores(neighbours, offer, lane)
+    elif sure:
+        return Payload(sure, False, [])
+    named = (
+        probe
+        for name in _guesses(neighbours, cores, offer)
+        for probe in _probes(neighbours, name, offer, lane)
+    )
+    guesses = [probe for probe in named if probe.expr.width > 1 and probe not in sure]
+    return Payload(sure, False, guesses) if sure else Payload(guesses, True, [])
+
+
+def _cores(neighbours: Neighbours, offer: Spelling, lane: int | None) -> dict[str, str]:
+    """The neighbours that have the valid's prefix and suffix, by what stands between those."""
     cores: dict[str, str] = {}
     for index in _indexes(offer, lane):
         for stem, suffix in _frames(offer):
             cores = neighbours.framed(stem, suffix, index) | cores
-    cores = _own(cores)
-    sure = _recognised(cores, offer)
-    probes = {core: _probes(neighbours, name, offer, lane) for core, name in sure.items()}
-    if found := [probe for core in probes for probe in _masked(core, probes)]:
-        return found, False
-    for index in _indexes(offer, lane):
-        for name in _own_names(offer):
-            if found := _probes(neighbours, name + index, offer, lane):
-                return found, False
-    guesses = [
-        probe
-        for name in _guesses(neighbours, cores, offer)
-        for probe in _probes(neighbours, name, offer, lane)
-    ]
-    return [probe for probe in guesses if probe.expr.width > 1], True
+    return _own(cores)
 
 
 def _indexes(offer: Spelling, lane: int | None) -> list[str]:
@@ -168,7 +185,11 @@ def _is_stray(core: str, cores: dict[str, str]) -> bool:
     struct, _, field = core.partition("_")
     if struct == "bits":
         return not has_bits(cores)
-    return struct in cores and is_copy("", field) and not _PAYLOAD.fullmatch(field)
+    return struct in cores and is_copy(field) and not _PAYLOAD.fullmatch(field)
+
+
+def has_address(payload: Sequence[Probe]) -> bool:
+    return any(_REQUEST.fullmatch(word) for probe in payload for word in words(probe.label))
 
 
 def has_bits(cores: Collection[str]) -> bool:
@@ -188,6 +209,8 @@ def _own_names(offer: Spelling) -> Iterator[str]:
 
 
 def _guesses(neighbours: Neighbours, cores: dict[str, str], offer: Spelling) -> list[str]:
+    if len(offer.stem) == 1:  # the `I` of `IREQ` starts too many other names
+        return []
     if offer.stem or offer.suffix:
         return [name for core, name in cores.items() if core and not _STATUS.search(core)]
     return [name for name in neighbours.starting("") if _UNDIRECTED_DATA.fullmatch(name)]
@@ -209,7 +232,9 @@ def lane_of(probe: Probe, lane: int, lanes: int) -> Probe:
     width = probe.expr.width // lanes
     low, high = (lane_number(probe.expr.detail, bit) for bit in (lane * width, lane * width + width - 1))
     select = f"[{low}]" if width == 1 else f"[{high}:{low}]"
-    return Probe(probe.path + select, probe.label + select, ex.bits(probe.expr, lane * width, width))
+    return Probe(
+        probe.path + select, probe.label + select, ex.bits(probe.expr, lane * width, width), lane=lane
+    )
 
 
 def _masked(core: str, probes: dict[str, list[Probe]]) -> list[Probe]:

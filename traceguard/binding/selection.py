@@ -8,8 +8,8 @@ from typing import Protocol, TypeVar
 
 from traceguard.binding.candidate import Candidate, Probe
 from traceguard.binding.discovery import discover
-from traceguard.binding.names import spellings
-from traceguard.binding.payload import Neighbours, find_payload
+from traceguard.binding.names import by_last_word, spellings
+from traceguard.binding.payload import Neighbours, find_payload, has_address
 from traceguard.errors import NothingToCheckError, TraceguardError, did_you_mean, listed, nearest
 from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.inline import load_expression
@@ -118,9 +118,8 @@ def _bound(
                 f"--bind {role}={binds[role]} is {width} bits wide, and {role} takes {wanted}."
             )
     candidate.roles |= probes
-    candidate.has_guessed_payload &= not any(
-        role.is_payload and role.name in probes for role in candidate.pack.roles
-    )
+    if any(role.is_payload and role.name in probes for role in candidate.pack.roles):
+        candidate.has_guessed_payload, candidate.extras = False, []
     candidate.is_named = candidate.is_certain = True
     candidate.rivals = []
     return candidate
@@ -138,12 +137,19 @@ def bound_probes(role: str, text: str, hierarchy: Hierarchy, scope: Scope) -> li
 
 
 def _from_scratch(hierarchy: Hierarchy, pack: Pack, offer: Probe) -> Candidate:
-    scopes = list(dict.fromkeys(signal.scope for signal in offer.expr.signals)) or [()]
-    candidate = Candidate(pack, [offer.path], scopes, offer.label, {})
-    if offer.expr.op == "signal" and (spelt := spellings(offer.expr.signals, pack.roles[0].words)):
-        for role in (role for role in pack.roles if role.is_payload):
-            found = find_payload(Neighbours(hierarchy, spelt[:1]), spelt[0], None)
-            candidate.roles[role.name], candidate.has_guessed_payload = found
+    """A pair that only the user knows of, with the payload that is named like its valid."""
+    signals = offer.expr.signals
+    candidate = Candidate(
+        pack, [offer.path], list(dict.fromkeys(s.scope for s in signals)) or [()], offer.label, {}
+    )
+    known = spellings(signals, pack.roles[0].words)[:1]
+    if len(signals) != 1 or signals[0].width != 1 or not (spelt := known or by_last_word(signals[0])):
+        return candidate
+    payload = find_payload(Neighbours(hierarchy, spelt), spelt[0], None)
+    # `fifo_data` beside `fifo_push` may be what comes out. A direction or an address shows otherwise.
+    is_sure = known or spelt[0].direction or has_address(payload.probes)
+    candidate.roles |= {role.name: payload.probes for role in pack.roles if role.is_payload}
+    candidate.has_guessed_payload = payload.is_guess or not is_sure
     return candidate
 
 

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Container, Mapping
 
-import numpy as np
-
 from traceguard.sva.evaluator import changes_of
 from traceguard.sva.expr import Expr
 from traceguard.waves.changes import Block, Changes
@@ -20,14 +18,8 @@ class View:
         self.edges = edges
         self.sampled_after = sampled_after
         self._changes: dict[Expr, Changes] = {}
-        self._agree: dict[tuple[Clock, Clock], bool] = {}
 
     def changes(self, expr: Expr) -> Changes:
         if expr not in self._changes:
             self._changes[expr] = changes_of(expr, self.block.__getitem__)
         return self._changes[expr]
-
-    def tick_alike(self, first: Clock, second: Clock) -> bool:
-        if (first, second) not in self._agree:
-            self._agree[first, second] = np.array_equal(self.edges[first].steps, self.edges[second].steps)
-        return self._agree[first, second]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 
 from traceguard.binding.candidate import Probe
+from traceguard.binding.caveats import allowed
 from traceguard.checks.explanation import Explanation, message
 from traceguard.checks.recorder import Recorder
 from traceguard.checks.results import Check, Moment, Reading, Violation
@@ -39,7 +40,7 @@ class Rule:
         self.check = Check(
             assertion.name,
             interface,
-            doubt="its action block only warns" if assertion.is_warning else None,
+            caveat=allowed("its action block only warns") if assertion.is_warning else None,
             kind="cover" if assertion.is_cover else assertion.attributes.get("kind"),
             is_assumption=assertion.is_assumption,
             place=assertion.place,

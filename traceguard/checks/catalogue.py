@@ -9,7 +9,7 @@ from pathlib import Path
 
 from traceguard.binding.signs import shows_sign
 from traceguard.errors import TraceguardError, did_you_mean, listed
-from traceguard.sva.frontend.design import NO_MACROS, Macros, read_rules
+from traceguard.sva.frontend.design import NO_MACROS, Macros, read_code
 from traceguard.sva.frontend.packs import RULES_FOLDER, Pack, built_in, built_in_names, is_pack_file
 from traceguard.waves.signals import Hierarchy
 
@@ -27,6 +27,11 @@ def find_rules(name: str | os.PathLike[str], macros: Macros = NO_MACROS) -> Pack
     if _attribute(path, "bus"):
         return _bus_pack(path, macros)
     return Pack(path, macros) if is_pack_file(path) else path
+
+
+def is_built_in(name: str | os.PathLike[str]) -> bool:
+    """Whether it names a pack or a machine of ours, and so no file."""
+    return os.fspath(name).lower().replace("-", "_") in {file.stem for file in RULES_FOLDER.glob("*.*")}
 
 
 @cache
@@ -49,7 +54,7 @@ def is_bus(pack: Pack) -> bool:
 
 
 def _attribute(path: Path, name: str) -> str | None:
-    found = re.search(rf'\(\*(?:[^"*]|"[^"]*")*?\b{name}\s*=\s*"([^"]*)"', read_rules(path))
+    found = re.search(rf'\(\*(?:[^"*]|"[^"]*")*?\b{name}\s*=\s*"([^"]*)"', read_code(path))
     return found[1] if found else None
 
 

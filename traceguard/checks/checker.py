@@ -29,6 +29,10 @@ class Checker(ABC):
         """Add what has been found up to now. More blocks will follow."""
         self.finish(result, None)
 
+    def follow_ups(self) -> list[Checker]:
+        """Checkers that add to what `finish` found, if the trace can be read again."""
+        return []
+
     def start_period(self, time: int) -> None:  # noqa: B027 - some checkers have no checks
         """Count the failures from this time on apart from the earlier ones: see `Check.periods`."""
 

@@ -19,6 +19,7 @@ class Claim(NamedTuple):
     accept: Expr
     controls: Sequence[Expr]  # the bus's handshake wires
     wires: frozenset[Hashable]  # all that the bus checks
+    lacks_data: bool  # so that fields under other names may be its payload
     holds: bool  # whatever else travels with the offer must be held too
     scopes: Sequence[Scope]
     is_selected: bool
@@ -33,9 +34,9 @@ def yield_to_buses(pairs: Sequence[Candidate], claims: Sequence[Claim]) -> None:
     by_wiring = {(wiring(claim.offer), wiring(claim.accept)): claim for claim in claims if claim.is_selected}
     for pair in pairs:
         if claim := by_wiring.get((pair.offer.wiring, pair.accept.wiring)):
-            adds_payload = any(probe.wiring not in claim.wires for probe in pair.payload)
+            adds_payload = any(probe.wiring not in claim.wires for probe in (*pair.payload, *pair.extras))
             pair.is_selected &= pair.is_named or (
-                claim.holds and adds_payload and not pair.has_guessed_payload
+                claim.holds and adds_payload and (claim.lacks_data or not pair.has_guessed_payload)
             )
             pair.is_bus = True
             if not claim.prefix:
@@ -48,8 +49,12 @@ def add_to_bus(result: TraceResult, claim: Claim, pair: Candidate, checks: Seque
         return
     if not claim.prefix:
         bus.aliases += [name for name in pair.names if name not in (bus.name, *bus.aliases)]
+    if claim.lacks_data:
+        known = set(bus.signals.values())
+        bus.signals |= {p.label: p.path for p in (*pair.payload, *pair.extras) if p.path not in known}
     for check in checks:
-        if claim.holds and check.rule == "data_stable" and check.status == "fail" and check.first_violation:
+        is_news = check.status == "fail" or (check.status == "suspect" and claim.lacks_data)
+        if claim.holds and check.rule == "data_stable" and is_news and check.first_violation:
             found = replace(check, rule=claim.prefix + check.rule, interface=bus.name)
             found.first_violation = replace(check.first_violation, rule=found.rule, interface=bus.name)
             own = [each for each in result.checks if (each.rule, each.interface) == (found.rule, bus.name)]

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from traceguard.binding.candidate import Candidate
-from traceguard.binding.domain import IN_RESET, Domain, Subject, Timing
+from traceguard.binding.domain import IN_RESET, Domain, Timing
 from traceguard.checks.assertions import Rule
 from traceguard.checks.handshake_monitor import HandshakeMonitor
-from traceguard.checks.handshakes import Handshakes
+from traceguard.checks.handshakes import Handshakes, subject_of
 from traceguard.checks.phases import MOST_LOST_KEPT, RELEASED, REQUESTED, Exchange, Request, phases_of
 from traceguard.checks.results import Check, Moment, Violation
 from traceguard.errors import counted, listed
@@ -131,8 +131,7 @@ class ClocklessHandshakes(Handshakes):
         clock = (
             EVERY_SAMPLE if timing.clock == EVERY_SAMPLE else Clock("change", tuple(dict.fromkeys(signals)))
         )
-        subject = Subject(candidate.scopes, candidate.stem, [candidate.offer.expr], [candidate.accept.expr])
-        return Domain(subject, timing, partial(self._clockless_monitor, candidate), clock)
+        return Domain(subject_of(candidate), timing, partial(self._clockless_monitor, candidate), clock)
 
     def _clockless_monitor(self, candidate: Candidate) -> HandshakeMonitor:
         return ClocklessMonitor(candidate, self._rules(candidate), self._options.context)

@@ -69,6 +69,7 @@ class Configured(Checker):
         result.interfaces = [each for each in result.interfaces if each.name not in replaced] + own.interfaces
         result.checks = [each for each in result.checks if each.interface not in replaced] + own.checks
         result.waits = [each for each in result.waits if each.interface not in replaced] + own.waits
+        result.skipped += own.skipped
         result.warnings = [
             text for text in result.warnings if replaced.isdisjoint(text.split())
         ] + own.warnings

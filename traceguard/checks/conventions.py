@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from traceguard.binding.candidate import Candidate
-from traceguard.binding.domain import IN_RESET, Domain, Subject, Timing
+from traceguard.binding.caveats import Caveat
+from traceguard.binding.domain import IN_RESET, Domain, Timing
 from traceguard.binding.names import words
 from traceguard.binding.view import View
 from traceguard.checks.checker import Checker
 from traceguard.checks.clockless import ClocklessHandshakes, ClocklessMonitor, is_clockless
+from traceguard.checks.handshakes import another_convention, subject_of
 from traceguard.checks.options import Options
 from traceguard.checks.phases import ACKNOWLEDGED, IDLE, RELEASED, REQUESTED, Exchange, phases_of
 from traceguard.checks.results import TraceResult
@@ -22,7 +25,6 @@ from traceguard.sva.evaluator import Evaluator, Samples, changes_of
 from traceguard.sva.frontend.packs import RULES_FOLDER, Pack, built_in
 
 REQ_ACK, FOUR_PHASE, TWO_PHASE = CONVENTIONS = ("req_ack", "four_phase", "two_phase")
-_CHANGES_PER_BLOCK = 256
 _TOGGLE_WORDS = {"toggle", "tgl", "tog"}
 
 
@@ -59,6 +61,7 @@ class _OnClock:
     def __init__(self, pair: Candidate) -> None:
         self._exprs = pair.offer.expr, pair.accept.expr
         self._lags = Counter[int](), Counter[int]()
+        self._last_edge: int | None = None
         self.acks_alone = 0  # edges that saw ack without req
 
     @property
@@ -68,15 +71,19 @@ class _OnClock:
 
     def feed(self, samples: Samples) -> None:
         edges = samples.edges
+        edge_times = np.append(self._last_edge or 0, edges.times())
+        for expr, lags in zip(self._exprs, self._lags, strict=True):
+            steps, values = changes_of(expr, samples.changes)
+            latest = np.searchsorted(edges.steps, steps, side="right")
+            counts = ~values[:-1].is_unknown() & ((latest > 0) | (self._last_edge is not None))
+            delays = np.unique((edges.block_times[steps] - edge_times[latest])[counts], return_counts=True)
+            lags.update(dict(zip(*(column.tolist() for column in delays), strict=True)))
         if not len(edges):
             return
+        self._last_edge = edges.time(-1)
         evaluate = Evaluator().advance(len(edges), samples.of)
         phases = phases_of(evaluate(self._exprs[0]), evaluate(self._exprs[1]), evaluate.truth(IN_RESET))
         self.acks_alone += int(np.count_nonzero(phases == RELEASED))
-        for expr, lags in zip(self._exprs, self._lags, strict=True):
-            steps, values = changes_of(expr, samples.changes)
-            steps = steps[~values[:-1].is_unknown() & (steps >= edges.steps[0])][:_CHANGES_PER_BLOCK]
-            lags.update(edges.since_edge(steps).tolist())
 
     def end_segment(self) -> None:
         """Nothing is carried."""
@@ -88,7 +95,7 @@ class Conventions(Checker):
     ) -> None:
         self._pairs = sorted((pair for pair in pairs if pair.is_selected), key=lambda pair: pair.rank)
         self._allowed = allowed
-        self._options = options
+        self._options, self._wires = options, timing.evidence.wires
         # Four phases are always followed, since that tells the conventions apart.
         names = [FOUR_PHASE, *allowed & {TWO_PHASE}]
         self._twins = {name: _rebound(pairs, built_in(name)) for name in names}
@@ -96,7 +103,11 @@ class Conventions(Checker):
             name: ClocklessHandshakes(list(twins.values()), timing, options, ())
             for name, twins in self._twins.items()
         }
-        self._domains = {pair: _clock_domain(pair, timing) for pair in self._pairs if REQ_ACK in allowed}
+        self._domains = {
+            pair: Domain(subject_of(pair), timing, partial(_OnClock, pair))
+            for pair in self._pairs
+            if REQ_ACK in allowed
+        }
         self._parts: list[Checker | Domain[_OnClock]] = [*self._checkers.values(), *self._domains.values()]
         self.signals = [signal for part in self._parts for signal in part.signals]
         self.clocks = [clock for part in self._parts for clock in part.clocks]
@@ -111,20 +122,22 @@ class Conventions(Checker):
             checker.start_period(time)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
-        choices: dict[int, str] = {}  # aliases get the same, whatever payload they see
-        doubts: dict[tuple[str, str], str | None] = {}
+        choices: dict[Hashable, str] = {}  # aliases get the same, whatever payload they see
+        caveats: dict[tuple[str, str], Caveat | None] = {}
         for pair in self._pairs:
             traffic = self._traffic(pair)
-            choice = choices.setdefault(traffic.fingerprint, self._choose(pair, traffic))
+            wires = self._wires.likeness(pair.offer.expr), self._wires.likeness(pair.accept.expr)
+            choice = choices.setdefault(wires, self._choose(pair, traffic))
             pair.is_selected = choice == REQ_ACK
             for name, twins in self._twins.items():
                 twins[pair].is_selected = choice == name
-            doubts[choice, pair.name] = self._doubt(pair, traffic, choice)
+            caveats[choice, pair.name] = self._caveat(pair, traffic, choice)
         for name, checker in self._checkers.items():
             known = len(result.checks)
             checker.finish(result, None)
             for check in result.checks[known:]:
-                check.doubt = check.doubt or doubts.get((name, check.interface))
+                check.weaken(caveats.get((name, check.interface)))
+                check.is_firm &= len(self._allowed) == 1  # later traffic may show another convention
         if "MAX_WAIT" in self._options.params and not all(pair.is_selected for pair in self._pairs):
             result.warnings.append(
                 "MAX_WAIT counts clock cycles, so clockless handshakes are not held to it."
@@ -169,7 +182,7 @@ class Conventions(Checker):
             return True
         return _has_four_phases(traffic) and 2 * seen.acks_alone >= traffic.overlapped
 
-    def _doubt(self, pair: Candidate, traffic: Exchange, choice: str) -> str | None:
+    def _caveat(self, pair: Candidate, traffic: Exchange, choice: str) -> Caveat | None:
         """A convention that nobody named has to be beyond doubt before it fails a run."""
         if self._options.rules or pair.is_named:
             return None
@@ -177,7 +190,7 @@ class Conventions(Checker):
         is_plain = _has_four_phases(traffic) and traffic.overlapped > traffic.missteps
         loses_words = traffic.answered > 0 and traffic.lost > 1 and traffic.requests > traffic.answered + 1
         if (seen and seen.is_synchronous) or not (is_plain or loses_words):  # an arbiter's client may give up
-            return f"it may follow another convention; --rules {choice} makes this an error"
+            return another_convention(choice)
         return None
 
 
@@ -192,8 +205,3 @@ def _rebound(pairs: Sequence[Candidate], pack: Pack) -> dict[Candidate, Candidat
     for twin in twins.values():
         twin.rivals = [twins[rival] for rival in twin.rivals]
     return twins
-
-
-def _clock_domain(pair: Candidate, timing: Timing) -> Domain[_OnClock]:
-    sent = [probe.expr for probe in (pair.offer, *pair.payload[:1])]
-    return Domain(Subject(pair.scopes, pair.stem, sent, [pair.accept.expr]), timing, lambda: _OnClock(pair))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from traceguard.checks.options import Options
 from traceguard.checks.plan import make_plan
 from traceguard.checks.results import TraceResult
@@ -13,5 +15,5 @@ def decode(source: Source, options: Options, progress: Progress | None = None) -
     """Each interface's `traffic` has its transactions."""
     source = source.for_clock(options.clock)
     result = TraceResult(source.name, source.timescale)
-    run_plan(source, make_plan(source, options, lists=True), options, result, progress)
+    run_plan(source, partial(make_plan, source, options, lists=True), options, result, progress)
     return result

@@ -10,6 +10,7 @@ import numpy as np
 from traceguard.binding.candidate import Candidate, Probe
 from traceguard.binding.domain import IN_RESET, IS_CLEARED
 from traceguard.checks.assertions import AssertionMonitor, Rule
+from traceguard.checks.cancellations import MOST_FAILURES
 from traceguard.checks.channel import Channel
 from traceguard.checks.results import Check, Moment
 from traceguard.checks.traffic import Traffic, Wait
@@ -113,6 +114,13 @@ class HandshakeMonitor(ChannelMonitor):
         self._fields: Mapping[str, Expr] = {}
         self.clears: Sequence[Signal] = ()  # they pause the hold rules
         self.cleared_a_stall = False
+        self.failed_cycles: dict[str, list[int]] = {}  # the first few of each hold rule
+
+    @property
+    def delayed_transfers(self) -> int:
+        """The words that waited, and were then accepted."""
+        latencies = self._traffic.latencies.get("word")
+        return latencies.total() - latencies[0] if latencies else 0
 
     def keep_words(self, candidate: Candidate) -> None:
         self.keep_transactions()
@@ -128,6 +136,12 @@ class HandshakeMonitor(ChannelMonitor):
         if self.clears and not self.cleared_a_stall:
             is_waiting = channel.stalled | channel.after_stall
             self.cleared_a_stall = bool((is_waiting & evaluate.truth(IS_CLEARED)).any())
+
+    def _note_failures(self, rule: Rule, failures: Failures, samples: Samples) -> None:
+        super()._note_failures(rule, failures, samples)
+        if rule.check.kind == "hold":
+            cycles = self.failed_cycles.setdefault(rule.check.rule, [])
+            cycles += np.sort(failures.cycles)[: MOST_FAILURES - len(cycles)].tolist()
 
     def _shown(self, rule: Rule) -> dict[int, str]:
         return {column: probe.label for column, probe in enumerate(self.probes)}

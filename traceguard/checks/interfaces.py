@@ -6,13 +6,18 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from traceguard.binding.candidate import Candidate
+from traceguard.binding.caveats import Skipped
 from traceguard.binding.domain import Timing
+from traceguard.binding.evidence import Evidence
+from traceguard.binding.leftovers import leftovers
 from traceguard.binding.selection import find_named, matching, nothing_found, select
+from traceguard.binding.view import View
 from traceguard.checks.catalogue import built_in_pack, is_bus
 from traceguard.checks.checker import Checker
 from traceguard.checks.conventions import clocked, clockless_checkers, sought
 from traceguard.checks.handshakes import Handshakes
 from traceguard.checks.options import Options
+from traceguard.checks.results import TraceResult
 from traceguard.errors import nearest
 from traceguard.sva.frontend.packs import Pack, built_in_names
 from traceguard.waves.paths import Scope
@@ -49,6 +54,8 @@ def interface_checkers(
     if bus_packs and (binds_bus or not options.bind):
         buses, names = _buses(setting, bus_packs, names, only_named)
     pairs = [] if binds_bus else _pairs(setting, pair_packs, names, only_named, buses)
+    _transpose_crossbars(pairs, buses, timing.evidence)
+    _lend_scopes(pairs, buses)
     bound = {pair.pack for pair in pairs if pair.is_selected} | {bus.pack for bus in buses if bus.is_selected}
     kinds = {pack.attributes["bus"] for pack in bound if is_bus(pack)}  # AXI4-Lite stands in for AXI4
     unbound = [pack for pack in packs if pack not in bound and pack.attributes.get("bus") not in kinds]
@@ -62,7 +69,44 @@ def interface_checkers(
         checkers.append(whole := Buses(buses, timing, options, after, lists))
         claims = list(whole.claims)
     checkers += clockless_checkers(pairs, every_pack, timing, options)
-    return [*checkers, Handshakes(clocked(pairs), timing, options, after, claims, lists)]
+    checkers.append(Handshakes(clocked(pairs), timing, options, after, claims, lists))
+    if not only_named and not options.bind:
+        probes = [*(pair.offer for pair in pairs), *(probe for bus in buses for probe in bus.roles.values())]
+        used = {signal.wires for probe in probes for signal in probe.expr.signals}
+        checkers.append(
+            _Leftovers([each for pack in pair_packs for each in leftovers(hierarchy, pack, scope, used)])
+        )
+    return checkers
+
+
+class _Leftovers(Checker):
+    """Reports the names that discovery left out."""
+
+    def __init__(self, skipped: Sequence[Skipped]) -> None:
+        self.signals, self.clocks, self._skipped = [], [], skipped
+
+    def feed(self, view: View) -> None:
+        """It reads no values."""
+
+    def finish(self, result: TraceResult, next_edge: View | None) -> None:
+        result.skipped = list({each.name: each for each in (*result.skipped, *self._skipped)}.values())
+
+
+def _lend_scopes(pairs: Sequence[Candidate], buses: Sequence[Bus]) -> None:
+    """A module may call a bus's wires plain valid and ready, and its clock and reset are the bus's too."""
+    by_wire = {probe.wiring: bus for bus in buses for probe in bus.controls.values()}
+    for pair in pairs:
+        if (bus := by_wire.get(pair.offer.wiring)) and by_wire.get(pair.accept.wiring) is bus:
+            bus.scopes += [scope for scope in pair.scopes if scope not in bus.scopes]
+
+
+def _transpose_crossbars(pairs: Sequence[Candidate], buses: Sequence[Bus], evidence: Evidence) -> None:
+    for pair in pairs:
+        pair.roles[pair.pack.roles[1].name] = [evidence.ready_of(pair.offer, pair.accept)]
+    for bus in (bus for bus in buses if bus.roles.keys() >= {"tvalid", "tready"}):
+        bus.roles["tready"] = bus.controls["tready"] = evidence.ready_of(
+            bus.roles["tvalid"], bus.roles["tready"]
+        )
 
 
 def _binds_bus(pair_packs: Sequence[Pack], bus_packs: Sequence[Pack], options: Options) -> bool:

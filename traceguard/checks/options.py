@@ -81,6 +81,7 @@ class Options(NamedTuple):
     allow_truncated: bool = False
     context: int = DEFAULT_CONTEXT
     first: bool = False
+    strict: bool = False
     require_coverage: bool = False
     bindings: Sequence[Binding] = ()
     severities: Mapping[str, str] = {}

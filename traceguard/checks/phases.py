@@ -34,7 +34,6 @@ class Exchange:
         self.moves = np.zeros((BLANK + 1, BLANK + 1), np.int64)  # how often each phase led to each
         self.requests = self.answered = self.lost = 0
         self.first_lost: list[Request] = []
-        self.fingerprint = 0  # equal for interfaces whose req and ack change alike
         self.new_words = 0  # changes of req whose data differs from that at both of the two before
         self._toggles = toggles
         self._phase = BLANK
@@ -51,7 +50,6 @@ class Exchange:
         )
         is_break = (before == BLANK) | (phases == BLANK)
         changed = np.where(is_break, 0, before ^ phases)
-        self.fingerprint += int(edges.times(np.flatnonzero(changed)).sum())
         req_moved, ack_moved = changed & 1 != 0, changed & 2 != 0
         if self._toggles:
             asks = req_moved | (is_break & ((phases == REQUESTED) | (phases == RELEASED)))

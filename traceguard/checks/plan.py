@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from traceguard.binding.candidate import Probe
 from traceguard.binding.domain import Timing
+from traceguard.binding.evidence import Evidence
 from traceguard.checks.captures import CaptureReview
 from traceguard.checks.catalogue import find_rules, likely_packs
 from traceguard.checks.checker import Checker
@@ -28,12 +29,22 @@ class Plan(NamedTuple):
     checkers: list[Checker]  # in the order in which they have to finish
     sampled_after: list[Signal]
 
+    @property
+    def signals(self) -> set[Signal]:
+        """All that its checkers read."""
+        clocks = (signal for checker in self.checkers for clock in checker.clocks for signal in clock.signals)
+        return {
+            *self.sampled_after,
+            *clocks,
+            *(signal for checker in self.checkers for signal in checker.signals),
+        }
 
-def make_plan(source: Source, options: Options, lists: bool = False) -> Plan:
+
+def make_plan(source: Source, options: Options, evidence: Evidence, lists: bool = False) -> Plan:
     """With `lists`, each interface keeps its transactions."""
     if not 0 <= options.context <= MAX_CONTEXT:
         raise TraceguardError(f"--context takes a number of cycles from 0 to {MAX_CONTEXT}.")
-    setting = _setting(source, options, lists)
+    setting = _setting(source, options, evidence, lists)
     packs, paths = split_rules(options)
     if not options.rules and (options.flows or options.interfaces or options.bindings or not options.fsm):
         packs = likely_packs(source.hierarchy)
@@ -54,11 +65,11 @@ def split_rules(options: Options) -> tuple[list[Pack], list[Path]]:
     return packs, [each for each in found if isinstance(each, Path)]
 
 
-def _setting(source: Source, options: Options, lists: bool) -> Setting:
+def _setting(source: Source, options: Options, evidence: Evidence, lists: bool) -> Setting:
     hierarchy = source.hierarchy
     scope = hierarchy.find_scope(options.scope)
     clock = find_clock(source, options.clock, scope) if options.clock else None
-    timing = Timing(source, clock, _reset(source, options.reset, scope))
+    timing = Timing(source, evidence, clock, _reset(source, options.reset, scope))
     after = [
         s for name in options.sample_after for s in hierarchy.matching(name, scope) or [hierarchy.find(name)]
     ]
@@ -99,7 +110,7 @@ def _own_checkers(source: Source, common: Setting, binding: Binding) -> list[Che
     options = binding.applied_to(common.options)
     own = split_rules(options)[0] if options.rules else likely_packs(source.hierarchy)
     refuse_idle_options(own, options._replace(params=binding.params), set())
-    setting = _setting(source, options, common.lists)
+    setting = _setting(source, options, common.timing.evidence, common.lists)
     try:
         return interface_checkers(setting, own, [], only_named=True)
     except TraceguardError:

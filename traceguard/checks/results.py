@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
+from traceguard.binding.caveats import Caveat, Skipped, Strength, strength_of, weakest
 from traceguard.checks.options import Waiver
 from traceguard.checks.recorder import Waveform
 from traceguard.checks.traffic import InFlight, Traffic, Wait
@@ -15,8 +16,8 @@ from traceguard.waves.windows import Windows
 if TYPE_CHECKING:
     from traceguard.checks.machines.findings import MachineResult
 
-Status = Literal["pass", "fail", "warn", "vacuous", "unfinished"]
-SEVERITY: tuple[Status, ...] = ("fail", "unfinished", "warn", "pass", "vacuous")
+Status = Literal["pass", "fail", "suspect", "warn", "vacuous", "unfinished"]
+SEVERITY: tuple[Status, ...] = ("fail", "unfinished", "suspect", "warn", "pass", "vacuous")
 
 
 class Moment(NamedTuple):
@@ -67,7 +68,7 @@ class Period(NamedTuple):
     first: Violation
 
 
-@dataclass
+@dataclass(eq=False)
 class Check:
     """One rule on one interface."""
 
@@ -79,7 +80,9 @@ class Check:
     first_violation: Violation | None = None
     oldest_pending: Moment | None = None
     is_unfinished: bool = False
-    doubt: str | None = None  # why its failures are only warnings
+    caveat: Caveat | None = None  # why its failures are no violations
+    is_strict: bool = False  # a suspect fails the run
+    is_firm: bool = True  # more of the trace could not weaken its failures
     kind: str | None = None  # hold, known, reset or wait, as the pack says; or cover, flow or machine
     is_assumption: bool = False
     place: Place | None = None
@@ -87,6 +90,9 @@ class Check:
     waivers: list[Waiver] = field(default_factory=list)  # those that applied
     period_start: int = 0
     periods: list[Period] = field(default_factory=list)  # those with failures, if waivers split the trace
+
+    def weaken(self, *caveats: Caveat | None) -> None:
+        self.caveat = weakest([self.caveat, *caveats])
 
     def start_period(self, time: int) -> None:
         """Close the current period. The next failure is a `first_violation` again."""
@@ -106,9 +112,17 @@ class Check:
 
     @property
     def status(self) -> Status:
-        if self.failures or self.is_unfinished:
-            return "warn" if self.doubt else "fail" if self.failures else "unfinished"
-        return "pass" if self.triggered else "vacuous"
+        if not self.failures and not self.is_unfinished:
+            return "pass" if self.triggered else "vacuous"
+        strength = strength_of(self.caveat, self.is_strict)
+        if strength is Strength.VIOLATION:
+            return "fail" if self.failures else "unfinished"
+        return "suspect" if strength is Strength.SUSPECT and self.failures else "warn"
+
+    @property
+    def is_suspect(self) -> bool:
+        """Whether it is a suspect, or would be one without `--strict`."""
+        return bool(self.failures) and strength_of(self.caveat, is_strict=False) is Strength.SUSPECT
 
     @property
     def urgency(self) -> tuple[int, int]:
@@ -141,6 +155,7 @@ class TraceResult:
     machines: list[MachineResult] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # worth knowing, though nothing is wrong
+    skipped: list[Skipped] = field(default_factory=list)  # names that looked like a handshake's or a reset's
     waits: list[Wait] = field(default_factory=list)  # that have not ended when the trace does
     in_flight: list[InFlight] = field(default_factory=list)
     details: dict[str, Any] = field(default_factory=dict)  # JSON fields that only one kind of check has
@@ -170,6 +185,24 @@ class TraceResult:
     @property
     def first_violation(self) -> Violation | None:
         return next(iter(self.violations), None)
+
+    @property
+    def suspects(self) -> list[Violation]:
+        """The first of each suspect check. The earliest come first, unless a control signal explains them."""
+        found = [check.first_violation for check in self.checks if check.is_suspect]
+        return sorted(
+            filter(None, found), key=lambda v: ("coincides_with" in v.details, v.time, v.start_time)
+        )
+
+    @property
+    def first_finding(self) -> Violation | None:
+        """What a report leads with: the first violation, or else the likeliest suspect."""
+        return self.first_violation or next(iter(self.suspects), None)
+
+    @property
+    def verdict(self) -> Literal["pass", "suspect", "fail", "error"]:
+        """The status, except that a pass with a suspect is not called a pass."""
+        return "suspect" if self.status == "pass" and self.suspects else self.status
 
     @property
     def status(self) -> Literal["pass", "fail", "error"]:

@@ -1,13 +1,16 @@
-"""The one pass over a trace, which serves every check."""
+"""The pass over a trace, which serves every check."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 
+from traceguard.binding.caveats import unsure
+from traceguard.binding.evidence import Evidence
 from traceguard.binding.view import View
 from traceguard.checks.options import Options
 from traceguard.checks.plan import Plan, make_plan
@@ -15,6 +18,7 @@ from traceguard.checks.results import TraceResult
 from traceguard.checks.waivers import Waivers, set_severities
 from traceguard.errors import TraceguardError, counted, listed
 from traceguard.waves.changes import Block
+from traceguard.waves.replay import Replay
 from traceguard.waves.sampling import Edges, Timeline
 from traceguard.waves.source import Progress, Source, format_time
 from traceguard.waves.spans import Span
@@ -25,48 +29,74 @@ def check_source(source: Source, options: Options, progress: Progress | None = N
     source = source.for_clock(options.clock)
     result = TraceResult(source.name, source.timescale, stamp=file_stamp(source.name))
     try:
-        run_plan(source, make_plan(source, options), options, result, progress)
+        plan = run_plan(source, partial(make_plan, source, options), options, result, progress)
         _refuse_hollow_pass(result, options)
+        follow_ups = [each for checker in plan.checkers for each in checker.follow_ups()]
+        if follow_ups and not source.is_pipe and not options.first:
+            scratch = TraceResult(source.name, source.timescale)
+            run_plan(source, lambda _: Plan(follow_ups, []), options, scratch, progress)
     except TraceguardError as error:
         result.error = str(error)
     return result
 
 
 def run_plan(
-    source: Source, plan: Plan, options: Options, result: TraceResult, progress: Progress | None
-) -> None:
+    source: Source,
+    planner: Callable[[Evidence], Plan],
+    options: Options,
+    result: TraceResult,
+    progress: Progress | None,
+) -> Plan:
+    """Run a plan, and again if the whole trace binds otherwise than its start. Returns the last plan."""
     # Once glibc has freed this much in one piece, it keeps a block's memory for the next (see mallopt(3)).
     # That spares a large check up to a million page faults.
     np.empty(24 << 20, np.uint8)
-    _Pass(source, plan, options).run(result, progress)
+    source.is_urgent = options.first
+    evidence = Evidence()
+    plan = planner(evidence)
+    with Replay(
+        source, plan.signals | evidence.signals, progress, may_repeat=bool(evidence.signals)
+    ) as blocks:
+        while not _Pass(source, plan, evidence, options).run(blocks, result):
+            evidence.forget_decisions()
+            plan = planner(evidence)
+    return plan
 
 
 class _Pass:
-    def __init__(self, source: Source, plan: Plan, options: Options) -> None:
-        self._source, self._plan, self._options = source, plan, options
+    def __init__(self, source: Source, plan: Plan, evidence: Evidence, options: Options) -> None:
+        self._source, self._plan, self._evidence, self._options = source, plan, evidence, options
         self._timeline = Timeline(clock for checker in plan.checkers for clock in checker.clocks)
         self._span = Span(options.start, options.end, source.timescale)
         self._waivers = Waivers(options.waivers, source.name, source.timescale)
         self._cuts_ahead = self._waivers.cuts
-        source.is_urgent = options.first
 
-    def run(self, result: TraceResult, progress: Progress | None) -> None:
-        plan, timeline = self._plan, self._timeline
-        signals = {signal for checker in plan.checkers for signal in checker.signals}
-        signals.update(plan.sampled_after, (signal for clock in timeline.cycles for signal in clock.signals))
-        after = {signal.wires for signal in plan.sampled_after}
-        for whole in self._span.clip(self._source.blocks(signals, progress), timeline):
+    def run(self, blocks: Iterable[Block], result: TraceResult) -> bool:
+        """Whether it has finished. If not, its bindings are outdated, and the result is untouched."""
+        evidence, timeline = self._evidence, self._timeline
+        after = {signal.wires for signal in self._plan.sampled_after}
+        clipped = self._span.clip(blocks, timeline)
+        for count, whole in enumerate(clipped, 1):
             for block in self._between_cuts(whole):
                 view = View(block, timeline.advance(block), after)
-                for checker in plan.checkers:
+                evidence.feed(view)
+                for checker in self._plan.checkers:
                     checker.feed(view)
-            if self._options.first and self._has_failed():
+            has_failed = self._options.first and self._has_failed()
+            if (has_failed or count.bit_count() == 1) and evidence.is_outdated():
+                for rest in () if self._options.first else clipped:  # so that the next pass is the last
+                    evidence.feed(View(rest, {}, ()))
+                return False
+            if has_failed:
                 self._finish(result, None)
                 self._stop_early(result, int(block.times[-1]))
-                return
+                return True
+        if evidence.is_outdated():
+            return False
         result.cut_short = self._source.cut_short if self._span.reached_the_end else None
         is_whole = self._span.reached_the_end and not result.cut_short
         self._finish(result, self._next_edge(block) if is_whole else None)
+        return True
 
     def _between_cuts(self, block: Block) -> Iterator[Block]:
         """Start a period before the first step at or after each cut."""
@@ -80,16 +110,14 @@ class _Pass:
                 checker.start_period(cut)
 
     def _has_failed(self) -> bool:
-        """A pair that has not transferred yet may still turn out to be no handshake."""
+        """Whether there is a violation that the rest of the trace will not take back."""
         result = TraceResult(self._source.name, self._source.timescale)
         self._note_extent(result)
         for checker in self._plan.checkers:
             with contextlib.suppress(TraceguardError):  # such as a clock that has not ticked yet
                 checker.so_far(result)
         self._judge(result)
-        is_named = self._options.interfaces or self._options.bind
-        unproven = {found.name for found in result.interfaces if not found.transfers and not is_named}
-        return any(violation.interface not in unproven for violation in result.violations)
+        return any(check.status == "fail" and check.is_firm for check in result.checks)
 
     def _note_extent(self, result: TraceResult) -> None:
         result.cycles = {
@@ -107,12 +135,17 @@ class _Pass:
     def _judge(self, result: TraceResult) -> None:
         set_severities(result, self._options.severities)
         self._waivers.apply(result)
+        for check in result.checks:
+            check.is_strict = self._options.strict
 
     def _stop_early(self, result: TraceResult, time: int) -> None:
-        """What is still open might have ended later."""
+        """What is still open might have ended later, and what is not firm might have been taken back."""
         result.waits, result.in_flight = [], []
         for check in result.checks:
             check.is_unfinished = False
+            if not check.is_firm:
+                check.weaken(unsure("the rest of the trace may change its binding", "a run without --first"))
+                check.is_strict = False
         result.notes.append(f"--first stopped the check at {format_time(time, result.timescale)}.")
 
     def _next_edge(self, last: Block) -> View:

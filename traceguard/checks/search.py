@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from traceguard.binding.candidate import Probe
-from traceguard.binding.clocks import ClockContest, ClockNames
+from traceguard.binding.clocks import ClockNames
+from traceguard.binding.evidence import Evidence
 from traceguard.binding.view import View
 from traceguard.checks.assertions import AssertionMonitor, Rule
 from traceguard.checks.checker import Checker
@@ -20,7 +22,6 @@ from traceguard.checks.user_clocks import Ticker, ticker_of
 from traceguard.errors import TraceguardError
 from traceguard.sva.attempts import Failures
 from traceguard.sva.evaluator import Samples
-from traceguard.sva.expr import TRUE
 from traceguard.sva.frontend.inline import load_pattern
 from traceguard.sva.tree import Assertion
 from traceguard.waves.changes import Times
@@ -68,9 +69,18 @@ def search(
     given = source.hierarchy.find_scope(options.scope)
     cover, scope = load_pattern(pattern, source, given)
     clock = find_clock(source, options.clock, given) if options.clock else None
-    checker, result = _Search(source, cover, scope, clock, most), TraceResult(source.name, source.timescale)
-    run_plan(source, Plan([checker], []), options, result, progress)
-    ticker, found = checker.winner
+    result = TraceResult(source.name, source.timescale)
+
+    def planner(evidence: Evidence) -> Plan:
+        return Plan([_Search(source, cover, scope, clock, evidence, most)], [])
+
+    (checker,) = run_plan(source, planner, options, result, progress).checkers
+    assert isinstance(checker, _Search)
+    ticker, found = checker.ticker, checker.collector
+    if ticker is None or not ticker.cycles:
+        raise TraceguardError(
+            "No clock ticks for this pattern. Name one with --clock, or write @(posedge clk)."
+        )
     values = {
         p: Logic.stack([part[n] for part in found.values]).compact() for n, p in enumerate(found.probes)
     }
@@ -95,46 +105,47 @@ class _Collector(AssertionMonitor):
 
 
 class _Search(Checker):
-    """Without a clock, it searches on each that may be the signals' own, until their changes tell."""
+    """Without a clock, it searches on the one that the pattern's signals follow."""
 
     def __init__(
-        self, source: Source, cover: Assertion, scope: Scope, clock: Clock | None, most: int | None
+        self,
+        source: Source,
+        cover: Assertion,
+        scope: Scope,
+        clock: Clock | None,
+        evidence: Evidence,
+        most: int | None,
     ) -> None:
-        self._exprs = [probe.expr for probe in probes_of([cover], scope)]
-        self._contest: ClockContest | None = None
-        self._tickers: dict[Clock | None, Ticker] = {}
-        if cover.clocking or clock or source.one_step_per_cycle:
-            self._tickers[None] = ticker_of(cover, source, clock)
-        else:
-            signals = [expr.detail for expr in self._exprs]
-            stem = signals[0].name if signals else ""
-            ranks = ClockNames(source.hierarchy).candidates([s.scope for s in signals] or [scope], stem)
-            self._contest = ClockContest(ranks) if ranks else None
-            self._tickers |= {candidate: Ticker(candidate) for candidate in ranks}
-        self._collectors = {key: _Collector(cover, scope, most) for key in self._tickers}
-        for collector in self._collectors.values():
-            collector.from_power_on = not source.one_step_per_cycle
-        self.clocks = [clock for ticker in self._tickers.values() for clock in ticker.shared]
+        self._evidence, self._exprs = evidence, [probe.expr for probe in probes_of([cover], scope)]
+        self.collector = _Collector(cover, scope, most)
+        self.collector.from_power_on = not source.one_step_per_cycle
         self.signals = [expr.detail for expr in self._exprs]
-        self.signals += [signal for ticker in self._tickers.values() for signal in ticker.signals]
-
-    @property
-    def winner(self) -> tuple[Ticker, _Collector]:
-        key = self._contest.winner if self._contest else None
-        if key not in self._tickers or not self._tickers[key].cycles:
-            raise TraceguardError(
-                "No clock ticks for this pattern. Name one with --clock, or write @(posedge clk)."
+        is_given = cover.clocking or clock or source.one_step_per_cycle
+        self._given = ticker_of(cover, source, clock) if is_given else None
+        if self._given:
+            self.signals += self._given.signals
+            self.clocks = self._given.shared
+        else:
+            scopes, stem = (
+                [s.scope for s in self.signals] or [scope],
+                self.signals[0].name if self.signals else "",
             )
-        return self._tickers[key], self._collectors[key]
+            self._ranks = ClockNames(source.hierarchy).candidates(scopes, stem)
+            self.clocks = list(self._ranks)
+            evidence.clocks.watch(self.clocks, self._exprs)
+
+    @cached_property
+    def ticker(self) -> Ticker | None:
+        if self._given:
+            return self._given
+        clock = self._evidence.decide(lambda: self._evidence.clocks.choose(self._ranks, self._exprs))
+        return Ticker(clock) if clock else None
 
     def feed(self, view: View) -> None:
-        if self._contest:
-            self._contest.feed(view, [view.changes(expr) for expr in self._exprs or [TRUE]], [])
-            self._collectors = {clock: self._collectors[clock] for clock in self._contest.contenders}
-        for key, collector in self._collectors.items():
+        if self.ticker:
             if view.block.starts_segment:
-                collector.end_segment()
-            collector.feed(self._tickers[key].samples(view))
+                self.collector.end_segment()
+            self.collector.feed(self.ticker.samples(view))
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         if result.cut_short:

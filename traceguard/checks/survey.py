@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from traceguard.binding.clocks import ClockNames
+from traceguard.binding.evidence import Evidence
 from traceguard.binding.view import View
 from traceguard.checks.checker import Checker
 from traceguard.checks.options import Options
@@ -58,12 +59,16 @@ def survey(
     if not read_values:
         return Survey(result, source.hierarchy, scope, [], None)
     options = Options(scope=scope_name)
-    try:
-        checkers = make_plan(source, options).checkers
-    except NothingToCheckError:
-        checkers = []
-    census = _Census(source, scope, every_name)
-    run_plan(source, Plan([*checkers, census], []), options, result, progress)
+
+    def planner(evidence: Evidence) -> Plan:
+        try:
+            checkers = make_plan(source, options, evidence).checkers
+        except NothingToCheckError:
+            checkers = []
+        return Plan([*checkers, _Census(source, scope, every_name)], [])
+
+    census = run_plan(source, planner, options, result, progress).checkers[-1]
+    assert isinstance(census, _Census)
     return Survey(result, source.hierarchy, scope, census.summaries, census.span, census.crowded)
 
 

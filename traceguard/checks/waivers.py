@@ -7,6 +7,7 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import PurePath
 
+from traceguard.binding.caveats import allowed
 from traceguard.checks.options import Waiver
 from traceguard.checks.results import Check, TraceResult
 from traceguard.waves.source import Timescale, parse_time
@@ -54,7 +55,7 @@ class Waivers:
         elif check.is_unfinished and not untimed:
             check.failures, check.first_violation = 0, None
         elif check.waivers and check.status != "vacuous":
-            check.doubt = f"it is waived: {'; '.join(waiver.reason for waiver in check.waivers)}"
+            check.caveat = allowed(f"it is waived: {'; '.join(waiver.reason for waiver in check.waivers)}")
 
 
 def _stop(waiver: Waiver, timescale: Timescale | None) -> int:
@@ -70,4 +71,4 @@ def set_severities(result: TraceResult, severities: Mapping[str, str]) -> None:
     for pattern, severity in severities.items():
         for check in result.checks:
             if fits(check.rule, pattern):
-                check.doubt = None if severity == "error" else "its severity is set so"
+                check.caveat = None if severity == "error" else allowed("its severity is set so")

@@ -9,7 +9,7 @@ from typing import Any
 
 from traceguard.checks.options import DEFAULT_CONTEXT, Options
 from traceguard.cli import handover
-from traceguard.cli.files import check_output, output_file
+from traceguard.cli.files import JUNIT, check_output, output_file
 from traceguard.cli.output import ProgressBars, add_format, console, print_error, print_json, results, tell
 from traceguard.errors import TraceguardError
 
@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--dut", metavar="ROLE", help="your design's side; the other side's rules become assumptions")
     add("--from", dest="start", metavar="TIME", help="start here: ticks, or a time such as 2us")
     add("--to", dest="end", metavar="TIME", help="stop here")
+    add("--strict", action="store_true", help="fail on a suspect too")
     add("--allow-truncated", action="store_true", help="let a file that is cut short pass")
     add_discovery(parser)
 
@@ -72,9 +73,9 @@ def run(arguments: Namespace) -> int:
     if config and not arguments.config:
         tell(f"Using {config}.")
     writes = arguments.junit or arguments.html or arguments.save
-    traces = [trace for trace in expand(arguments.traces) if isinstance(trace, str)] if writes else []
+    traces = [trace for trace in expand(arguments.traces)[0] if isinstance(trace, str)] if writes else []
     inputs = [*traces, *filter(None, [config]), *(arguments.rules or ()), *(arguments.fsm or ())]
-    check_output(arguments.junit, inputs)
+    check_output(arguments.junit, JUNIT, inputs)
     files = handover.Handover(arguments, config, inputs)
     with ProgressBars() as progress:
         report = api.check(
@@ -94,7 +95,7 @@ def run(arguments: Namespace) -> int:
             files.for_terminal(report).show(console(), arguments.verbose)
     if arguments.junit:
         with output_file(
-            arguments.junit, [*inputs, *map(str, [*report.options.rules, *report.options.fsm])]
+            arguments.junit, JUNIT, [*inputs, *map(str, [*report.options.rules, *report.options.fsm])]
         ) as file:
             file.write(report.to_junit())
     files.write(report)

@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from traceguard.cli.files import check_output, output_file
+from traceguard.cli.files import DIAGRAM, check_output, output_file
 from traceguard.cli.output import ProgressBars
 from traceguard.errors import TraceguardError
 
@@ -39,14 +39,14 @@ def run(arguments: Namespace) -> int:
 
     document = read_document(arguments.machine)
     inputs = [document.file, *arguments.traces]
-    check_output(arguments.output, inputs)
+    check_output(arguments.output, DIAGRAM, inputs)
     if "machines" in document.value and not arguments.traces:
         diagrams = [diagram.diagram_of(machine) for machine in parse_model(document).machines]
     else:
         diagrams = [diagram.diagram_of(parse_machine(document), _replayed(arguments))]
     suffix = Path(arguments.output or "").suffix.lower()
     is_dot = arguments.format == "dot" if arguments.format else suffix in (".dot", ".gv")
-    with output_file(arguments.output, inputs) as file:
+    with output_file(arguments.output, DIAGRAM, inputs) as file:
         file.write(diagram.dot(diagrams) if is_dot else diagram.mermaid(diagrams))
     return 0
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from traceguard.cli.check import assignments
-from traceguard.cli.files import check_output, output_file
+from traceguard.cli.files import VCD, check_output, output_file
 from traceguard.cli.output import add_format, console, print_json, results, tell
 from traceguard.errors import TraceguardError
 
@@ -41,7 +41,7 @@ def run(arguments: Namespace) -> int:
             "--scope and --bind find the model's signals in a trace. Give one with --trace."
         )
     inputs = [find_document(arguments.model), *arguments.traces]
-    check_output(arguments.vcd, inputs)
+    check_output(arguments.vcd, VCD, inputs)
     limit = DEFAULT_MAX_STATES if arguments.max_states is None else arguments.max_states
     found = explore(arguments.model, assignments("--param", arguments.params), limit)
     visits = None
@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> int:
     if arguments.vcd and found.violation_count:
         from traceguard.report.counterexample import write_vcd
 
-        with output_file(arguments.vcd, inputs) as file:
+        with output_file(arguments.vcd, VCD, inputs) as file:
             write_vcd(next(found.violations()), found.space, file)
     elif arguments.vcd:
         tell(f"There is no counterexample, so {arguments.vcd} was not written.")

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from traceguard.cli.files import output_file
+from traceguard.cli.files import CSV, VCD, output_file
 from traceguard.cli.output import ProgressBars, tell
 from traceguard.errors import TraceguardError
 
@@ -32,7 +32,10 @@ def run(arguments: Namespace) -> int:
     source = open_source(arguments.trace).for_clock(arguments.clock)
     scope = source.hierarchy.find_scope(arguments.scope)
     signals = export.choose_signals(source.hierarchy, arguments.signals, scope)
-    with ProgressBars() as progress, output_file(arguments.output, [arguments.trace]) as file:
+    with (
+        ProgressBars() as progress,
+        output_file(arguments.output, CSV if kind == "csv" else VCD, [arguments.trace]) as file,
+    ):
         excerpt = export.Excerpt(
             source, signals, arguments.start, arguments.end, progress and progress(source.name)
         )

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from traceguard.checks.options import DEFAULT_CONTEXT, Options
-from traceguard.cli.files import check_output, output_file
+from traceguard.cli.files import PAGE, VCD, VIEWER, check_output, may_replace, output_file
 from traceguard.cli.output import tell
 from traceguard.errors import TraceguardError, counted
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from traceguard.checks.results import TraceResult
 
 MOST_CUTS = 20
-_SUFFIXES = (".vcd", ".gtkw", ".sucl")
+_SUFFIXES = {".vcd": VCD, ".gtkw": VIEWER, ".sucl": VIEWER}
 
 
 def add_arguments(add: Callable[..., object]) -> None:
@@ -44,7 +44,7 @@ class Handover:
             self.options["context"] = WIDE_CONTEXT
         if self._folder is not None:
             _prepare_folder(self._folder, arguments.traces)
-        check_output(self._html, inputs)
+        check_output(self._html, PAGE, inputs)
 
     def for_terminal(self, report: Report) -> Report:
         """With only the cycles that the user asked for."""
@@ -52,12 +52,14 @@ class Handover:
             return report
         from traceguard.report.context import with_context
 
-        return type(report)([with_context(result, self._context) for result in report.traces], report.options)
+        return type(report)(
+            [with_context(result, self._context) for result in report.traces], report.options, report.skipped
+        )
 
     def write(self, report: Report) -> None:
         self._inputs += map(str, [*report.options.rules, *report.options.fsm])
         if self._html is not None:
-            with output_file(self._html, self._inputs) as file:
+            with output_file(self._html, PAGE, self._inputs) as file:
                 file.write(report.to_html())
             tell(f"Wrote {self._html}")
         if self._folder is not None:
@@ -66,9 +68,9 @@ class Handover:
     def _save_cuts(self, results: Sequence[TraceResult], options: Options) -> None:
         from traceguard.report.focus import by_interest
 
-        failing = [result for result in by_interest(results) if result.first_violation and not result.error]
+        failing = [result for result in by_interest(results) if result.first_finding and not result.error]
         if not failing:
-            tell(f"There is no violation, so nothing was saved in {self._folder}.")
+            tell(f"There is no violation or suspect, so nothing was saved in {self._folder}.")
         taken = {os.path.realpath(path).lower() for path in self._inputs}
         taken |= {os.path.realpath(self._html).lower()} if self._html else set()
         problems = []
@@ -93,11 +95,11 @@ class Handover:
         dump, gtkwave, surfer = paths
         with TemporaryDirectory() as scratch:
             cut = make_cut(result, options, Path(scratch))
-            with output_file(dump, self._inputs) as file, cut.file.open(encoding="utf-8") as text:
+            with output_file(dump, VCD, self._inputs) as file, cut.file.open(encoding="utf-8") as text:
                 shutil.copyfileobj(text, file)
-        with output_file(gtkwave, self._inputs) as file:
+        with output_file(gtkwave, VIEWER, self._inputs) as file:
             viewers.write_gtkwave(cut, dump.name, gtkwave.name, file)
-        with output_file(surfer, self._inputs) as file:
+        with output_file(surfer, VIEWER, self._inputs) as file:
             viewers.write_surfer(cut, file)
         tell(f"Saved {dump}. Open it with either of")
         tell(f"  {shlex.join(['gtkwave', str(gtkwave)])}")
@@ -132,9 +134,9 @@ def _names(results: Sequence[TraceResult]) -> Iterator[str]:
     paths = [Path(os.path.abspath(result.file)) for result in results]
     shared = shared_depth(path.parent.parts for path in paths)
     for result, path in zip(results, paths, strict=True):
-        assert result.first_violation
+        assert result.first_finding
         stem = re.sub(r"(\.[A-Za-z]\w{1,3}){1,2}$", "", "_".join(path.parts[shared:]))
-        parts = (stem[-80:], result.first_violation.rule[:60])
+        parts = (stem[-80:], result.first_finding.rule[:60])
         yield "-".join(re.sub(r"\W+", "_", part, flags=re.ASCII) for part in parts)
 
 
@@ -142,7 +144,7 @@ def _free_paths(folder: Path, name: str, taken: set[str]) -> list[Path]:
     for number in count(1):
         paths = [folder / f"{name}{f'-{number}' if number > 1 else ''}{suffix}" for suffix in _SUFFIXES]
         places = {os.path.realpath(path).lower() for path in paths}
-        if taken.isdisjoint(places):
+        if taken.isdisjoint(places) and all(map(may_replace, paths, _SUFFIXES.values())):
             break
     taken |= places
     return paths

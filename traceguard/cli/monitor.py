@@ -7,7 +7,7 @@ from pathlib import Path
 
 from traceguard.checks.options import Options
 from traceguard.cli.check import options_of
-from traceguard.cli.files import check_output, output_file
+from traceguard.cli.files import MONITOR, check_output, output_file
 from traceguard.cli.output import tell
 from traceguard.errors import TraceguardError, printable
 
@@ -64,11 +64,11 @@ def run(arguments: Namespace) -> int:
             f"--name {arguments.name!r} is not legal in every language. Try {identifier(arguments.name)}."
         )
     inputs = [*rule_inputs(options), *filter(None, [arguments.trace])]
-    check_output(arguments.output, inputs)
+    check_output(arguments.output, MONITOR, inputs)
     trace = open_source(arguments.trace).for_clock(options.clock) if arguments.trace else None
     by_ending = _LANGUAGES.get(output.suffix.lower())
     monitor = build_monitor(options, trace, arguments.name or (by_ending and output.stem))
-    with output_file(arguments.output, inputs) as file:
+    with output_file(arguments.output, MONITOR, inputs) as file:
         file.write(PRINTERS[arguments.lang or by_ending or "verilog"](monitor.netlist))
     for note in monitor.notes:
         tell(textwrap.fill(f"note: {printable(note)}", 80, subsequent_indent=" " * 6, break_on_hyphens=False))

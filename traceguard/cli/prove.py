@@ -5,7 +5,7 @@ from pathlib import Path
 
 from traceguard.checks.options import Options
 from traceguard.cli.check import options_of
-from traceguard.cli.files import check_output, output_file
+from traceguard.cli.files import VCD, check_output, output_file
 from traceguard.cli.monitor import add_discovery_options, add_rule_options, rule_inputs
 from traceguard.cli.output import add_format, console, print_json, results, tell
 from traceguard.formal.proofs.prover import DEFAULT_DEPTH, prove
@@ -31,10 +31,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     options = Options(**options_of(arguments))
     inputs = [*arguments.designs, *rule_inputs(options)]
-    check_output(arguments.vcd, inputs)
+    check_output(arguments.vcd, VCD, inputs)
     proof = prove(arguments.designs, arguments.top, options, arguments.depth, tell)
     if proof.vcd:
-        with output_file(arguments.vcd, [*inputs, *proof.sources]) as file:
+        with output_file(arguments.vcd, VCD, [*inputs, *proof.sources]) as file:
             file.write(proof.vcd)
     if proof.replayed:
         proof.replayed.file = arguments.vcd

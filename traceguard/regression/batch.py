@@ -8,11 +8,11 @@ from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, TypeAlias
 
+from traceguard.checks.catalogue import is_built_in
 from traceguard.checks.options import Options
 from traceguard.checks.results import TraceResult
 from traceguard.checks.run import check_source
 from traceguard.errors import TraceguardError, counted
-from traceguard.regression.inputs import expand
 from traceguard.waves.formats import open_source
 from traceguard.waves.source import Progress, Source
 from traceguard.waves.streams import STANDARD_INPUT
@@ -36,7 +36,7 @@ def source_of(trace: Checkable) -> Source:
 
 
 def check_all(
-    given: Sequence[Checkable],
+    traces: Sequence[Checkable | TraceResult],
     options: Options,
     jobs: int | None,
     scheduler: str | None,
@@ -45,7 +45,6 @@ def check_all(
     """The results in the order given. With `options.first`, none after the first that fails."""
     if jobs is not None and jobs < 1:
         raise TraceguardError(f"--jobs takes a number from 1 up, not {jobs}.")
-    traces = expand(given)
     if len(traces) == 1 and not scheduler:
         return [traces[0] if isinstance(traces[0], TraceResult) else _check(traces[0], options, watcher)]
     files = dict.fromkeys(trace for trace in traces if isinstance(trace, str) and trace != STANDARD_INPUT)
@@ -69,17 +68,41 @@ def check_all(
 def _check_files(
     paths: Sequence[str], options: Options, jobs: int | None, scheduler: str | None
 ) -> Generator[TraceResult]:
-    job = partial(_check_guarded, options=options)
     if scheduler:
         from traceguard.regression.cluster import on_cluster
 
+        job = partial(_check_elsewhere, folder=os.getcwd(), options=_with_absolute_paths(options))
         yield from on_cluster(job, paths, scheduler)
     elif jobs:
         from traceguard.regression.workers import in_processes
 
-        yield from in_processes(job, paths, min(jobs, len(paths)))
+        yield from in_processes(partial(_check_guarded, options=options), paths, min(jobs, len(paths)))
     else:
-        yield from map(job, paths)
+        yield from (_check_guarded(path, options) for path in paths)
+
+
+def _with_absolute_paths(options: Options) -> Options:
+    """A cluster's worker has another current folder, which its threads share, so that none may change it."""
+
+    def absolute(name: str | os.PathLike[str]) -> str:
+        return os.fspath(name) if is_built_in(name) else os.path.abspath(name)
+
+    return options._replace(
+        rules=list(map(absolute, options.rules)),
+        fsm=list(map(absolute, options.fsm)),
+        includes=list(map(os.path.abspath, options.includes)),
+        bindings=[
+            each._replace(protocol=each.protocol and absolute(each.protocol)) for each in options.bindings
+        ],
+    )
+
+
+def _check_elsewhere(path: str, folder: str, options: Options) -> TraceResult:
+    """Check a file by its path from the caller's folder, and keep the name that the caller gave it."""
+    whole = os.path.join(folder, path)
+    result = _check_guarded(whole, options)
+    result.file, result.error = path, result.error and result.error.replace(whole, path)
+    return result
 
 
 def _name(trace: Checkable) -> str:

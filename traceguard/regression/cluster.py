@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterator, Sequence
 
 from traceguard.checks.results import TraceResult
@@ -20,7 +19,7 @@ def on_cluster(job: Job, paths: Sequence[str], scheduler: str) -> Iterator[Trace
         raise TraceguardError("--scheduler needs Dask. Install the extra: pip install '.[cluster]'") from None
     try:
         with Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False) as client:
-            futures = client.map(_run_in, paths, job=job, folder=os.getcwd(), pure=False)
+            futures = client.map(job, paths, pure=False)
             for path, future in zip(paths, futures, strict=True):
                 try:
                     yield future.result()
@@ -29,9 +28,3 @@ def on_cluster(job: Job, paths: Sequence[str], scheduler: str) -> Iterator[Trace
                 future.release()
     except (OSError, ValueError) as error:
         raise TraceguardError(f"The Dask scheduler at {scheduler} cannot be used: {error}") from None
-
-
-def _run_in(path: str, job: Job, folder: str) -> TraceResult:
-    """Relative paths, of traces and of rule files, mean what they meant to the caller."""
-    os.chdir(folder)
-    return job(path)

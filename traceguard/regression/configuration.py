@@ -7,10 +7,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from traceguard.checks.catalogue import is_built_in
 from traceguard.checks.machines.document import FORMAT, Entry, read_document
 from traceguard.checks.options import MAX_CONTEXT, Binding, Waiver
 from traceguard.errors import TraceguardError
-from traceguard.sva.frontend.packs import RULES_FOLDER
 
 
 def read_configuration(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -37,10 +37,8 @@ def _paths(entry: Entry) -> list[str]:
 
 
 def _built_ins_or_paths(entry: Entry) -> list[str]:
-    built_in = {file.stem for file in RULES_FOLDER.iterdir()}
     return [
-        text if text.lower().replace("-", "_") in built_in else path
-        for text, path in zip(_texts(entry), _paths(entry), strict=True)
+        text if is_built_in(text) else path for text, path in zip(_texts(entry), _paths(entry), strict=True)
     ]
 
 
@@ -111,6 +109,7 @@ _READERS: dict[str, Callable[[Entry], Any]] = {
     "dut": Entry.text,
     "sample_after": _texts,
     "allow_truncated": _flag,
+    "strict": _flag,
     "require_coverage": _flag,
     "context": lambda entry: entry.number(0, MAX_CONTEXT),
     "params": _expressions,

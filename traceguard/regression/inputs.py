@@ -4,47 +4,81 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
+from traceguard.binding.caveats import Skipped
 from traceguard.checks.results import TraceResult
 from traceguard.errors import listed
-from traceguard.waves.converters import why_closed
+from traceguard.waves.converters import closed_format, is_closed_waveform
+from traceguard.waves.streams import head_of
 
 Other = TypeVar("Other")
 
 SUFFIXES = (".vcd", ".fst", ".ghw", ".ila", ".csv")
 _COMPRESSED = ("", ".gz", ".xz", ".bz2", ".zst")
 _ENDINGS = tuple(suffix + compression for suffix in SUFFIXES for compression in _COMPRESSED)
+_SLICE = "it is a slice that --save wrote"
+_SLICE_MARK = re.compile(rb"\$version traceguard, a slice")
 
 
-def expand(given: Iterable[Other | str | os.PathLike[str]]) -> list[Other | str | TraceResult]:
-    """Each trace once, in order. A folder that holds none is an error, never a pass."""
+def expand(
+    given: Iterable[Other | str | os.PathLike[str]],
+) -> tuple[list[Other | str | TraceResult], list[Skipped]]:
+    """Each trace once, in order, and the files that were passed over. A folder without one is an error."""
     found: dict[object, Other | str | TraceResult] = {}
+    skipped: list[Skipped] = []
     for place, trace in enumerate(given):
         if not isinstance(trace, str | os.PathLike):
             found[place] = trace
-        elif files := _files(os.fspath(trace)):
-            found |= {os.path.abspath(file): file for file in files}
+            continue
+        entries = list(_entries(name := os.fspath(trace)))
+        skipped += [entry for entry in entries if isinstance(entry, Skipped)]
+        if files := [entry for entry in entries if isinstance(entry, str)]:
+            for file in files:
+                found.setdefault(os.path.realpath(file), file)
         else:
-            name, kinds = os.fspath(trace), listed(SUFFIXES, "or")
-            found[place] = TraceResult(name, error=why_closed(name) or f"{name} holds no {kinds} file.")
-    return list(found.values())
+            found[place] = TraceResult(name, error=f"{name} holds no {listed(SUFFIXES, 'or')} file of a run.")
+    return list(found.values()), [each for each in skipped if os.path.realpath(each.name) not in found]
 
 
-def _files(path: str) -> list[str]:
+def _entries(path: str) -> Iterator[str | Skipped]:
     """A path that matches nothing stays as it is: opening it says what is wrong."""
     matches = [] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))
-    return [
-        file
-        for match in matches or [path]
-        for file in (_traces_in(match) if os.path.isdir(match) else [match])
-    ]
+    for match in matches or [path]:
+        if os.path.isdir(match) and not is_closed_waveform(match):
+            yield from _entries_in(match, set())
+        else:
+            yield Skipped(match, _SLICE) if matches and _is_slice(match) else match
 
 
-def _traces_in(folder: str) -> Iterator[str]:
-    unreadable: list[OSError] = []
-    for parent, folders, files in os.walk(folder, onerror=unreadable.append):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (os.path.join(parent, name) for name in sorted(files) if name.lower().endswith(_ENDINGS))
-    yield from (error.filename for error in unreadable)  # reported like any file that cannot be read
+def _entries_in(folder: str, visited: set[str]) -> Iterator[str | Skipped]:
+    """Links are followed, but no folder is entered twice."""
+    visited.add(os.path.realpath(folder))
+    try:
+        paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder))]
+    except OSError:
+        yield folder  # reported like any file that cannot be read
+        return
+    folders = dict.fromkeys(path for path in paths if os.path.isdir(path) and not is_closed_waveform(path))
+    files = [path for path in paths if path not in folders]
+    traces = {path: _is_slice(path) for path in files if path.lower().endswith(_ENDINGS)}
+    for path in files:
+        if path in traces:
+            yield Skipped(path, _SLICE) if traces[path] else path
+        elif not is_closed_waveform(path):
+            yield Skipped(path, "the name is not a trace's")
+        elif all(traces.values()):
+            yield path  # a run with no other dump would go unchecked, so it gets its error
+        else:
+            yield Skipped(path, f"it is {closed_format(path)}")
+    for path in folders:
+        if os.path.basename(path).startswith("."):
+            yield Skipped(path, "it is a hidden folder")
+        elif os.path.realpath(path) not in visited:
+            yield from _entries_in(path, visited)
+
+
+def _is_slice(path: str) -> bool:
+    return path.endswith(".vcd") and bool(_SLICE_MARK.search(head_of(path)))

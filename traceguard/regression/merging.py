@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from traceguard.binding.caveats import Skipped
 from traceguard.checks.options import Options, Waiver
 from traceguard.checks.results import Check, Moment, TraceResult
 from traceguard.checks.waivers import fits
@@ -35,7 +36,7 @@ class Sighting(NamedTuple):
 @dataclass
 class Cause:
     subject: Subject
-    status: Literal["fail", "warn"]
+    status: Literal["fail", "suspect", "warn"]
     sightings: list[Sighting] = field(default_factory=list)  # the soonest first
 
     @property
@@ -44,19 +45,23 @@ class Cause:
 
 
 class Summary(NamedTuple):
-    causes: list[Cause]  # failures before warnings, and the commonest first
+    causes: list[Cause]  # failures, suspects and then warnings, and the commonest first
     coverable: int  # rules on their interfaces, and arcs
     unexercised: list[Subject]
     unused_waivers: list[Waiver]
     unused_severities: list[str]
+    skipped_files: Sequence[Skipped]
 
 
-def summarise(traces: Sequence[TraceResult], options: Options) -> Summary:
+def summarise(
+    traces: Sequence[TraceResult], options: Options, skipped_files: Sequence[Skipped] = ()
+) -> Summary:
     causes: dict[tuple[Subject, str], Cause] = {}
     exercised: dict[Subject, bool] = {}
     for trace in traces:
         for subject, sighting in _sightings(trace):
-            status: Literal["fail", "warn"] = "warn" if sighting.check.doubt else "fail"
+            own = sighting.check.status
+            status: Literal["fail", "suspect", "warn"] = own if own in ("suspect", "warn") else "fail"
             causes.setdefault((subject, status), Cause(subject, status)).sightings.append(sighting)
         for subject, is_exercised in _coverage(trace):
             exercised[subject] = is_exercised or exercised.get(subject, False)
@@ -76,12 +81,13 @@ def summarise(traces: Sequence[TraceResult], options: Options) -> Summary:
         ],
         [waiver for waiver in options.waivers if waiver not in used],
         [pattern for pattern in options.severities if not any(fits(rule, pattern) for rule in rules)],
+        skipped_files,
     )
 
 
 def first_cause(trace: TraceResult) -> Subject | None:
-    """That of its first violation."""
-    first = trace.first_violation
+    """That of its first finding."""
+    first = trace.first_finding
     own = (subject for subject, sighting in _sightings(trace) if sighting.check.first_violation is first)
     return next(own, None) if first else None
 

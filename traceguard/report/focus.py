@@ -12,17 +12,17 @@ from traceguard.regression.merging import Subject, first_cause
 from traceguard.waves.paths import enclosing, levels
 from traceguard.waves.signals import Hierarchy, Signal
 
-_STATUSES = ("fail", "error", "pass")
+_STATUSES = ("fail", "error", "suspect", "pass")
 _NAME = re.compile(r"(?<!['\w])[A-Za-z_\\][\w$./|\\]*(?:\[\d+\][\w$./|]+)*")
 
 
 def by_interest(results: Sequence[TraceResult]) -> list[TraceResult]:
-    """For each cause the trace that fails soonest, then the other failures, the errors and the passes."""
+    """For each cause the trace that fails soonest, then the other failures, errors, suspects and passes."""
     seen = Counter[Subject | None]()
     ranked = []
-    for result in sorted(results, key=lambda r: r.first_violation.cycle if r.first_violation else 0):
+    for result in sorted(results, key=lambda r: r.first_finding.cycle if r.first_finding else 0):
         cause = first_cause(result)
-        ranked.append((_STATUSES.index(result.status), seen[cause], result))
+        ranked.append((_STATUSES.index(result.verdict), seen[cause], result))
         seen[cause] += 1
     return [result for _, _, result in sorted(ranked, key=lambda entry: entry[:2])]
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from traceguard.checks.results import Check, Interface, TraceResult, Violation
 from traceguard.regression.merging import Cause, Summary
-from traceguard.report.wording import message
+from traceguard.report.wording import caveat_facts, message
 
 SCHEMA = 1
 
@@ -23,13 +23,14 @@ def _summary(summary: Summary) -> dict[str, Any]:
         "coverable": summary.coverable,
         "unexercised": [subject._asdict() for subject in summary.unexercised],
         "unused_waivers": [waiver._asdict() for waiver in summary.unused_waivers],
+        "skipped": [each._asdict() for each in summary.skipped_files],
     }
 
 
 def _cause(cause: Cause) -> dict[str, Any]:
     first = cause.sightings[0].first
     return cause.subject._asdict() | {
-        "status": cause.status,
+        **_status(cause.status),
         "failures": cause.failures,
         "files": [sighting.trace.file for sighting in cause.sightings],
         "soonest": first and first._asdict(),
@@ -44,7 +45,10 @@ def trace_json(result: TraceResult) -> dict[str, Any]:
         "error": result.error,
         "timescale": result.timescale_text,
         "first_violation": _violation(result.first_violation),
-        "warnings": result.warnings + [f"{c.rule} fails on {c.interface}, but {c.doubt}." for c in doubted],
+        "warnings": result.warnings
+        + [f"{c.rule} fails on {c.interface}, but {c.caveat.reason}." for c in doubted if c.caveat],
+        "suspects": [_suspect(suspect, result) for suspect in result.suspects],
+        "skipped": [each._asdict() for each in result.skipped],
         "interfaces": [_interface(interface) for interface in result.interfaces],
         "checks": [_check(check) for check in result.checks],
         "waits": [wait._asdict() for wait in result.waits],
@@ -60,14 +64,27 @@ def _interface(interface: Interface) -> dict[str, Any]:
     }
 
 
+def _status(status: str) -> dict[str, Any]:
+    """The format has one status for all that fails without failing the run."""
+    return {"status": "warn" if status == "suspect" else status, "suspect": status == "suspect"}
+
+
+def _suspect(suspect: Violation, result: TraceResult) -> dict[str, Any]:
+    return (_violation(suspect) or {}) | caveat_facts(result.check_of(suspect))
+
+
 def _check(check: Check) -> dict[str, Any]:
     fields = ("rule", "interface", "status", "triggered", "failures", "pending")
-    return {field: getattr(check, field) for field in fields} | {
-        "assumption": check.is_assumption,
-        "waived": check.waived,
-        "waived_because": [waiver.reason for waiver in check.waivers],
-        "first_violation": _violation(check.first_violation),
-    }
+    return (
+        {field: getattr(check, field) for field in fields}
+        | _status(check.status)
+        | {
+            "assumption": check.is_assumption,
+            "waived": check.waived,
+            "waived_because": [waiver.reason for waiver in check.waivers],
+            "first_violation": _violation(check.first_violation),
+        }
+    )
 
 
 def _violation(violation: Violation | None) -> dict[str, Any] | None:

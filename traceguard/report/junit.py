@@ -50,7 +50,10 @@ def _add_check(suite: Element, check: Check, trace: TraceResult) -> None:
     elif check.status != "pass":
         lines = [line.plain for line in violation_lines(first, trace, _LAYOUT)] if first else []
         summary = describe_failure(check, trace) + (f": {message(first)}" if first else "")
-        _add(case, "failure", "\n".join(lines), message=summary, type=check.rule)
+        if check.status == "suspect":
+            _add(case, "system-out", "\n".join([summary, *lines]))
+        else:
+            _add(case, "failure", "\n".join(lines), message=summary, type=check.rule)
 
 
 def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:

@@ -19,6 +19,7 @@ STYLES = {
     "pass": "green",
     "fail": "red",
     "error": "red",
+    "suspect": "magenta",
     "warn": "yellow",
     "unfinished": "red",
     "vacuous": "dim",
@@ -29,6 +30,10 @@ class Layout(NamedTuple):
     width: int
     ascii_only: bool
     most: int  # entries of a list that are shown before the rest are counted
+
+    @property
+    def is_verbose(self) -> bool:
+        return self.most > MOST_LISTED
 
     @staticmethod
     def of(console: Console, verbose: bool = False) -> Layout:

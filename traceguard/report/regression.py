@@ -11,14 +11,15 @@ from traceguard.checks.results import TraceResult
 from traceguard.errors import counted, listed
 from traceguard.regression.merging import Cause, Subject, Summary
 from traceguard.report.layout import STYLES, Layout
-from traceguard.report.summary import entry
+from traceguard.report.summary import entry, skipped_lines
 from traceguard.report.wording import and_more, when
+from traceguard.waves.converters import is_closed_waveform
 
 
 def cause_lines(summary: Summary, layout: Layout) -> Iterator[Text]:
     shown = summary.causes[: 3 * layout.most]
     for cause in shown:
-        label = "fail" if cause.status == "fail" else "warning"
+        label = "warning" if cause.status == "warn" else cause.status
         yield entry(label, f"{cause.subject}: {_extent(cause)}", layout, STYLES[cause.status])
         soonest, *others = cause.sightings
         moment = f"at {when(soonest.trace, *soonest.first)}" if soonest.first else "at its end"
@@ -27,8 +28,8 @@ def cause_lines(summary: Summary, layout: Layout) -> Iterator[Text]:
             yield entry(
                 "", f"also in {listed((each.trace.file for each in others), most=layout.most // 4)}", layout
             )
-        if soonest.check.doubt:
-            yield entry("", f"only a warning, since {soonest.check.doubt}", layout)
+        if soonest.check.caveat and cause.status != "fail":
+            yield entry("", f"only a {label}, since {soonest.check.caveat.reason}", layout)
     if rest := len(summary.causes) - len(shown):
         yield entry("", and_more(rest, "cause"), layout)
 
@@ -77,12 +78,21 @@ def unused_lines(summary: Summary, layout: Layout) -> Iterator[Text]:
         )
 
 
+def skipped_file_lines(summary: Summary, layout: Layout) -> Iterator[Text]:
+    """A waveform that could not be read is always named. Other files are counted."""
+    unread = [each for each in summary.skipped_files if is_closed_waveform(each.name)]
+    for each in unread[: layout.most]:
+        yield entry("warning", f"{each.name} was not checked: {each.reason}.", layout, "yellow")
+    shown = set(unread[: layout.most])
+    yield from skipped_lines([each for each in summary.skipped_files if each not in shown], "file", layout)
+
+
 def with_coverage(verdict: str, summary: Summary, is_required: bool) -> str:
     return f"{verdict}; coverage is incomplete" if is_required and summary.unexercised else verdict
 
 
 def tally(traces: Sequence[TraceResult]) -> str:
-    statuses = Counter[str](trace.status for trace in traces)
-    words = {"pass": "passed", "fail": "failed", "error": "could not be checked"}
+    statuses = Counter[str](trace.verdict for trace in traces)
+    words = {"pass": "passed", "suspect": "suspect", "fail": "failed", "error": "could not be checked"}
     parts = (f"{statuses[status]:,} {word}" for status, word in words.items() if statuses[status])
     return f"{counted(len(traces), 'trace')}: {', '.join(parts)}"

@@ -63,7 +63,7 @@ def transactions(result: TraceResult, options: Options) -> tuple[TraceResult, Mo
 
 def _trouble(result: TraceResult) -> _Trouble | None:
     """The first violation, or the start of its attempt if that is long; or else the oldest wait."""
-    if first := result.first_violation:
+    if first := result.first_finding:
         began = first.began
         moment = began if first.cycle - began.cycle > _LONGEST_ATTEMPT else Moment(first.cycle, first.time)
         return _Trouble(focus.interfaces_of(first, result), began.time, moment, focus.cycle_length(first))

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
+from traceguard.binding.caveats import Skipped
 from traceguard.checks.results import SEVERITY, Check, Interface, TraceResult
 from traceguard.errors import counted, listed, printable
 from traceguard.report.layout import STYLES, Layout, wrapped
 from traceguard.report.wording import and_more, when
 
-_LABELS = {"fail": "fail", "unfinished": "unmet", "warn": "warning"}
+_LABELS = {"fail": "fail", "unfinished": "unmet", "suspect": "suspect", "warn": "warning"}
 
 
 def entry(label: str, text: str, layout: Layout, style: str = "") -> Text:
@@ -39,9 +40,13 @@ def describe_failure(check: Check, result: TraceResult) -> str:
     else:
         times = "once, at" if check.failures == 1 else f"{check.failures:,} times, first at"
         text = f"{subject}: {times} {when(result, first.cycle, first.time)}"
-    if check.waived and not check.doubt:
+    if check.waived and check.status != "warn":
         text += f"; {check.waived:,} more waived ({'; '.join(waiver.reason for waiver in check.waivers)})"
-    return f"{text}. Only a warning, since {check.doubt}" if check.doubt else text
+    return (
+        f"{text}. Only a warning, since {check.caveat.reason}"
+        if check.caveat and check.status == "warn"
+        else text
+    )
 
 
 def interface_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
@@ -106,6 +111,21 @@ def note_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
         yield entry("", and_more(len(rest)), layout)
     for note in (*result.notes, *_unexercised(result, layout.most // 2), *_pending(result, layout.most)):
         yield entry("note", note, layout, "cyan")
+    yield from skipped_lines(result.skipped, "signal", layout)
+
+
+def skipped_lines(skipped: Sequence[Skipped], noun: str, layout: Layout) -> Iterator[Text]:
+    """A count of what was left out or, with `--verbose`, each name under its reason."""
+    if skipped and not layout.is_verbose:
+        names = listed((each.name for each in skipped), most=1)
+        text = f"{counted(len(skipped), noun)} skipped: {names}; --verbose says why."
+        yield entry("note", text, layout, "cyan")
+        return
+    by_reason: dict[str, list[str]] = {}
+    for name, reason in skipped:
+        by_reason.setdefault(reason, []).append(name)
+    for reason, own in by_reason.items():
+        yield entry("skipped", f"{listed(own, most=layout.most)}: {reason}.", layout, "cyan")
 
 
 def _unexercised(result: TraceResult, most: int) -> Iterator[str]:
@@ -147,6 +167,7 @@ def verdict(result: TraceResult) -> str:
     statuses = Counter(check.status for check in result.checks)
     checks, failing = counted(len(result.checks), "check"), statuses["fail"] + statuses["unfinished"]
     tally = [f"{failing:,} of {checks} failed" if failing else checks]
+    tally += [counted(statuses["suspect"], "suspect")] if statuses["suspect"] else []
     tally += [f"{statuses['warn']:,} warned"] if statuses["warn"] else []
     tally += [f"{statuses['vacuous']:,} never exercised"] if statuses["vacuous"] else []
     if len(result.interfaces) > 1:

@@ -21,7 +21,7 @@ Section = Iterable[Text]
 def show(
     traces: Sequence[TraceResult],
     merged: Summary,
-    status: str,
+    verdict_word: str,
     requires_coverage: bool,
     console: Console,
     verbose: bool = False,
@@ -39,12 +39,16 @@ def show(
     if requires_coverage or len(traces) > 1:
         sections.append(regression.coverage_lines(merged, layout, requires_coverage))
     verdict = regression.with_coverage(verdict, merged, requires_coverage)
-    sections += [regression.unused_lines(merged, layout), [_verdict_line(verdict, status, layout)]]
+    sections += [
+        regression.unused_lines(merged, layout),
+        regression.skipped_file_lines(merged, layout),
+        [_verdict_line(verdict, verdict_word, layout)],
+    ]
     print_sections(sections, console)
 
 
 def _of_one(result: TraceResult, layout: Layout) -> list[Section]:
-    first = result.first_violation
+    first = result.first_finding
     return [
         violation_lines(first, result, layout) if first else (),
         summary.failure_lines(result, layout),
@@ -59,10 +63,10 @@ def _of_many(traces: Sequence[TraceResult], merged: Summary, layout: Layout, ver
     """In full, only the violation that came soonest; or with `verbose`, every trace's own report."""
     sections: list[Section] = []
     for trace in (trace for trace in traces if verbose and not trace.error):
-        sections += [*_of_one(trace, layout), [_verdict_line(summary.verdict(trace), trace.status, layout)]]
-    firsts = [(trace, first) for trace in traces if not trace.error and (first := trace.first_violation)]
+        sections += [*_of_one(trace, layout), [_verdict_line(summary.verdict(trace), trace.verdict, layout)]]
+    firsts = [(trace, first) for trace in traces if not trace.error and (first := trace.first_finding)]
     if firsts and not verbose:
-        trace, first = min(firsts, key=lambda found: found[1].cycle)
+        trace, first = min(firsts, key=lambda found: (found[0].status != "fail", found[1].cycle))
         sections.append(violation_lines(first, trace, layout, names_file=True))
     return [*sections, regression.cause_lines(merged, layout), regression.trace_warning_lines(traces, layout)]
 

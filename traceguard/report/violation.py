@@ -8,9 +8,9 @@ from rich.text import Text
 
 from traceguard.checks.results import TraceResult, Violation
 from traceguard.report import waveform
-from traceguard.report.layout import Layout, wrapped
+from traceguard.report.layout import STYLES, Layout, wrapped
 from traceguard.report.source import source_lines
-from traceguard.report.wording import culprit, describe, race_advice, telling_readings, when
+from traceguard.report.wording import caveat_facts, culprit, describe, race_advice, telling_readings, when
 
 
 def violation_lines(
@@ -19,7 +19,10 @@ def violation_lines(
     if violation.cure:
         yield wrapped(race_advice(violation), layout.width, "RACE ", "bold yellow")
         yield Text()
-    headline = wrapped(f"{violation.rule}: {violation.summary}", layout.width, "FAIL ", "red")
+    status = result.check_of(violation).status
+    headline = wrapped(
+        f"{violation.rule}: {violation.summary}", layout.width, f"{status.upper()} ", STYLES[status]
+    )
     headline.stylize("bold")
     yield headline
     named = [("trace", result.file)] if names_file else []
@@ -49,3 +52,4 @@ def facts(violation: Violation, result: TraceResult, layout: Layout) -> Iterator
     yield from violation.facts
     if check.place and not is_on_interface:
         yield "rule", str(check.place)
+    yield from caveat_facts(check).items()

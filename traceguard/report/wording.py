@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from traceguard.checks.results import Reading, TraceResult, Violation
+import shlex
+
+from traceguard.checks.results import Check, Reading, TraceResult, Violation
 from traceguard.errors import counted
 from traceguard.waves.source import format_time
 from traceguard.waves.values import hexadecimal
@@ -25,6 +27,19 @@ def culprit(violation: Violation) -> str:
         side = "" if violation.blame == "design" else f" (the {violation.blame})"
         return f"the environment{side}, which broke an assumption"
     return f"the {violation.blame}"
+
+
+def caveat_facts(check: Check) -> dict[str, str]:
+    """Why a suspect is no violation, and the options that settle it. Other checks have none of these."""
+    if not (check.is_suspect and check.caveat):
+        return {}
+    _, reason, confirm, dismiss = check.caveat
+    name = shlex.quote(check.interface)
+    return {
+        "unsure": reason,
+        "confirm": (confirm or "--strict").replace("{interface}", name),
+        "dismiss": dismiss or f"a waiver of {check.rule} on {check.interface} in traceguard.toml",
+    }
 
 
 def literal(bits: str) -> str:

@@ -72,12 +72,12 @@ class Block:
     def __init__(self, times: Times, wire: Callable[[int], Changes], starts_segment: bool = False) -> None:
         self.times = times
         self.starts_segment = starts_segment  # an unknown time has passed since the block before
-        self._wire = wire
+        self.wire = wire
         self._changes: dict[tuple[int, ...], Changes] = {}
 
     def __getitem__(self, signal: Signal) -> Changes:
         if signal.wires not in self._changes:
-            parts = [self._wire(wire) for wire in signal.wires]
+            parts = [self.wire(wire) for wire in signal.wires]
             self._changes[signal.wires] = parts[0] if len(parts) == 1 else combine(parts, Logic.concatenate)
         return self._changes[signal.wires]
 
@@ -85,9 +85,9 @@ class Block:
         """The steps from `start` up to `stop`."""
         starts_segment |= self.starts_segment and start == 0
         if start == 0 and stop == len(self.times):
-            return Block(self.times, self._wire, starts_segment)
+            return Block(self.times, self.wire, starts_segment)
         return Block(
-            self.times[start:stop], lambda wire: self._wire(wire).between(start, stop), starts_segment
+            self.times[start:stop], lambda wire: self.wire(wire).between(start, stop), starts_segment
         )
 
     def segments(self, starts: Sequence[int]) -> Iterator[Block]:
@@ -98,4 +98,4 @@ class Block:
 
     def held(self) -> Block:
         """One more step, in which nothing changes."""
-        return Block(self.times[-1:], lambda wire: Changes(NO_STEPS, self._wire(wire).values[-1:]))
+        return Block(self.times[-1:], lambda wire: Changes(NO_STEPS, self.wire(wire).values[-1:]))

@@ -25,14 +25,24 @@ _CLOSED = {
 }
 
 
-def why_closed(name: str) -> str | None:
-    for suffix in PurePath(name.lower()).suffixes:
-        if suffix in _CLOSED:
-            what, advice = _CLOSED[suffix]
-            return f"{name} is {what}, which traceguard cannot read. {advice}."
-    return None
+def _entry_for(name: str) -> tuple[str, str] | None:
+    return next((_CLOSED[suffix] for suffix in PurePath(name.lower()).suffixes if suffix in _CLOSED), None)
+
+
+def is_closed_waveform(name: str) -> bool:
+    """Whether its name is a waveform's that we cannot read. `dump.fsdb.log` is none."""
+    suffixes = [
+        suffix for suffix in PurePath(name.lower()).suffixes if suffix not in (".gz", ".xz", ".bz2", ".zst")
+    ]
+    return bool(suffixes) and _CLOSED.get(suffixes[-1], _SPREADSHEET) is not _SPREADSHEET
+
+
+def closed_format(name: str) -> str | None:
+    """What it is and how to convert it, as the end of a sentence."""
+    entry = _entry_for(name)
+    return entry and f"{entry[0]}, which traceguard cannot read. {entry[1]}"
 
 
 def refuse_closed_format(name: str) -> None:
-    if reason := why_closed(name):
-        raise TraceguardError(reason)
+    if what := closed_format(name):
+        raise TraceguardError(f"{name} is {what}.")

@@ -37,26 +37,22 @@ class Edges:
     def __init__(self, block: Block, steps: Steps, first_cycle: int, sees_own_step: bool = False) -> None:
         self.steps = steps
         self.first_cycle = first_cycle
-        self._block_times = block.times
+        self.block_times = block.times
         self._sees_own_step = sees_own_step
 
     def __len__(self) -> int:
         return len(self.steps)
 
     def times(self, rows: slice | Plane = slice(None)) -> Times:
-        return self._block_times.take(self.steps[rows])
+        return self.block_times.take(self.steps[rows])
 
     def time(self, index: int) -> int:
-        return int(self._block_times[self.steps[index]])
-
-    def since_edge(self, steps: Steps) -> Times:
-        """How long after the latest edge each of these steps comes. None may come before the first."""
-        return self._block_times[steps] - self.times(np.searchsorted(self.steps, steps, side="right") - 1)
+        return int(self.block_times[self.steps[index]])
 
     @cached_property
     def _before_step(self) -> NDArray[np.int64]:
         """How many edges lie before each step, and before the block's end."""
-        size = len(self._block_times)
+        size = len(self.block_times)
         return _running_count(self.steps, np.arange(1, size + 1, dtype=np.int64), size)
 
     def sample(self, changes: Changes, after: bool = False) -> Logic:

@@ -64,6 +64,7 @@ class Source(ABC):
     hierarchy: Hierarchy
     timescale: Timescale | None = None
     one_step_per_cycle = False  # it holds samples already, so there is no clock to look for
+    is_pipe = False  # its blocks can be read only once
     is_urgent = False  # a pipe's values are wanted as they come, rather than in large blocks
     cut_short: str | None = None  # after a pass to the end: how the file shows that it is incomplete
     windows: Windows | None = None  # of an on-chip analyser, once a pass has begun

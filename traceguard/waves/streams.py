@@ -8,7 +8,7 @@ import stat
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import cast
 
 from traceguard.errors import TraceguardError, listed
@@ -26,6 +26,15 @@ def file_stamp(path: str) -> tuple[int, int] | None:
     except OSError:
         return None
     return (status.st_size, status.st_mtime_ns) if stat.S_ISREG(status.st_mode) else None
+
+
+def head_of(path: str | os.PathLike[str]) -> bytes:
+    """The first bytes of a regular file, as they are on disk. Anything else has none."""
+    with suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                return file.read(_END_SIZE)
+    return b""
 
 
 def changed_error(name: str) -> TraceguardError:
@@ -55,6 +64,7 @@ class Stream:
         self.is_plain_file = self.size is not None and self._content is self._file
         self.absolute_path = os.path.abspath(path)
         self._ends = self._read_ends()
+        self._latest = b""
 
     @property
     def position(self) -> int:
@@ -74,7 +84,14 @@ class Stream:
                     self._delivered += len(part)
             except EOFError:
                 self.cut_short = "its compressed data stops early"
-        return b"".join(parts)
+        data = b"".join(parts)
+        self._latest = (self._latest + data[-_END_SIZE:])[-_END_SIZE:]
+        return data
+
+    @property
+    def ending(self) -> bytes:
+        """The last bytes of the content, once it has been read to its end."""
+        return self._ends if self.is_plain_file else self._latest
 
     def read_all(self) -> bytes:
         return b"".join(iter(lambda: self.read(max(self.size or 0, 1 << 24)), b""))
@@ -132,7 +149,7 @@ class Stream:
         try:
             yield stream
         finally:
-            self.cut_short = stream.cut_short
+            self.cut_short, self._latest = stream.cut_short, stream._latest
             stream.close()
 
     @contextmanager

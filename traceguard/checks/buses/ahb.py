@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from traceguard.binding.caveats import Caveat, unsure
 from traceguard.checks.buses.connection import Connection
 from traceguard.checks.buses.run import Run
 from traceguard.checks.buses.tables import UNKNOWN, Table
@@ -17,7 +18,11 @@ from traceguard.waves.logic import Mask
 _IDLE, _BUSY, _NONSEQ, _SEQ = range(4)
 _BEATS = np.array([1, 0, 4, 4, 8, 8, 16, 16, 0])  # by HBURST; 0 is any number, and the last is for UNKNOWN
 _CONTROLS = ("hwrite", "hsize", "hburst", "hprot")
-_TIED_HIGH = "HREADY never follows HREADYOUT, as if it were tied high; --bind hready to HREADYOUT's signal"
+_TIED_HIGH = unsure(
+    "HREADY never follows HREADYOUT, as if it were tied high",
+    "--strict",
+    "--bind hready=SIGNAL, with HREADYOUT's signal",
+)
 
 
 class Ahb(Tracker):
@@ -44,7 +49,7 @@ class Ahb(Tracker):
         if self.connection.has("hready") or not self.connection.has("hsel"):
             self._judge_bursts(run, ready)
 
-    def excuses(self) -> Mapping[str, str | None]:
+    def excuses(self) -> Mapping[str, Caveat | None]:
         """A testbench for one subordinate may tie HREADY high, and wait for HREADYOUT instead."""
         is_misled = self._ignored_a_wait and not (self._was_low or self._refused_an_idle)
         return {"idle_okay": _TIED_HIGH} if is_misled else {}

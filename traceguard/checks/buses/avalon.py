@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from traceguard.binding.caveats import Caveat, unsure
 from traceguard.checks.buses.connection import Connection
 from traceguard.checks.buses.run import Run
 from traceguard.checks.buses.tables import UNKNOWN, Table
@@ -18,8 +19,8 @@ from traceguard.waves.logic import Mask
 _RESPONSES = ("OKAY", "RESERVED", "SLVERR", "DECODEERROR")
 _MOST_UNANSWERED = 4096
 _NEED_LENGTHS = ("burst_unbroken", "response_needs_write", "read_wait")
-_IN_BYTES = (
-    "burstcount may count bytes; say which with --param BURSTCOUNT_IN_BYTES=1 or BURSTCOUNT_IN_BYTES=0"
+_IN_BYTES = unsure(
+    "burstcount may count bytes", "--param BURSTCOUNT_IN_BYTES=0", "--param BURSTCOUNT_IN_BYTES=1"
 )
 
 
@@ -56,7 +57,7 @@ class Avalon(Tracker):
         np.maximum(transfers["beats"], 1, out=transfers["beats"])
         writes = run.numbers("write", rows) == 1
         if self._may_count_bytes:
-            self._try_as_bytes(run, transfers["beats"], writes)
+            self._try_as_bytes(run, transfers, writes)
         self._follow_writes(run, transfers.where(writes))
         self._follow_reads(run, transfers.where(~writes))
 
@@ -74,16 +75,19 @@ class Avalon(Tracker):
                 interface, "subordinate", "the rest of a write burst", cycle, time, last_cycle - cycle, False
             )
 
-    def excuses(self) -> Mapping[str, str | None]:
+    def excuses(self) -> Mapping[str, Caveat | None]:
         excuses = dict.fromkeys(_NEED_LENGTHS if self._may_count_bytes else (), _IN_BYTES)
         if not self._answers_writes:
-            excuses["write_wait"] = "no write is answered, so that may not be in use"
+            excuses["write_wait"] = unsure("no write is answered, so that may not be in use", "--strict")
         return excuses
 
-    def _try_as_bytes(self, run: Run, counts: Numbers, writes: Mask) -> None:
+    def _try_as_bytes(self, run: Run, transfers: Table, writes: Mask) -> None:
         lanes = self.connection.lanes
-        self._bytes_owed += int(counts[~writes].sum() - lanes * run.truth("readdatavalid").sum())
-        self._may_count_bytes = self._bytes_owed >= 0 and not (counts % lanes).any()
+        owed = run.truth("readdatavalid") * np.int64(-lanes)
+        owed[transfers["row"][~writes] - run.start] += transfers["beats"][~writes]
+        owed = self._bytes_owed + np.cumsum(owed)
+        self._bytes_owed = int(owed[-1])
+        self._may_count_bytes = owed.min() >= 0 and not (transfers["beats"] % lanes).any()
 
     def _follow_reads(self, run: Run, new: Table) -> None:
         self.open(run, "read", new, "", "address")
@@ -155,12 +159,12 @@ class Avalon(Tracker):
         offers = np.column_stack([run.numbers(role, rows, UNKNOWN) for role in ("address", "burstcount")])
         history = np.vstack([self._offer_before, offers])
         self._offer_before = history[-1]
-        is_first, doubt = self.judged(writes & ~in_burst), self.doubt
-        run.judge("burst_not_empty", fresh & (is_first | ~writes), offers[:, 1] == 0, cycles, doubt=doubt)
+        is_first, caveat = self.judged(writes & ~in_burst), self.caveat
+        run.judge("burst_not_empty", fresh & (is_first | ~writes), offers[:, 1] == 0, cycles, caveat=caveat)
         run.judge(
-            "burst_stable", is_first & ~fresh, (offers != history[:-1]).any(axis=1), cycles, doubt=doubt
+            "burst_stable", is_first & ~fresh, (offers != history[:-1]).any(axis=1), cycles, caveat=caveat
         )
-        run.judge("burst_unbroken", self.judged(fresh & in_burst), ~writes, cycles, doubt=doubt)
+        run.judge("burst_unbroken", self.judged(fresh & in_burst), ~writes, cycles, caveat=caveat)
 
 
 @kernel

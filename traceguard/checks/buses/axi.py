@@ -17,6 +17,15 @@ from traceguard.checks.traffic import Wait
 _EXCLUSIVE = 1
 
 
+def _first_unknown_id(run: Run, channel: str) -> list[int]:
+    ids = run.column(f"{channel}id") if channel in run.channels else None
+    if ids is None or ids.unknown is None:
+        return []
+    is_beat = run.channels[channel].fresh | run.channels[channel].taken
+    rows: list[int] = run.rows((is_beat & ids.is_unknown())[run.span])[:1].tolist()
+    return rows
+
+
 class Axi(Tracker):
     def clear(self) -> None:
         channels = self.connection.channels.keys()
@@ -26,6 +35,12 @@ class Axi(Tracker):
         self._exclusive_reads = Latest()
 
     def feed(self, run: Run) -> None:
+        """An unknown ID ends the matching by ID, and the beats before it must not be affected."""
+        cuts = [row for channel in ("r", "b", "w") for row in _first_unknown_id(run, channel)]
+        for part in run.split(cuts):
+            self._feed(part)
+
+    def _feed(self, run: Run) -> None:
         if self._reads:
             self._reads.feed(run)
         if self._writes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from traceguard.binding.caveats import Caveat, unsure
 from traceguard.checks.buses.ace import is_dataless
 from traceguard.checks.buses.axi_lanes import INCR
 from traceguard.checks.buses.connection import Connection
@@ -13,7 +14,12 @@ from traceguard.checks.buses.tracker import Ledger, Tracker
 from traceguard.checks.channel import Numbers
 from traceguard.checks.results import Moment
 
-_RESPONSES = ("OKAY", "EXOKAY", "SLVERR", "DECERR")
+_AXI4_RESPONSES = ("OKAY", "EXOKAY", "SLVERR", "DECERR")
+_RESPONSES = {  # AXI5 adds a third bit
+    "read": (*_AXI4_RESPONSES, "PREFETCHED", "TRANSFAULT", "OKAYDIRTY", "RESERVED"),
+    "write": (*_AXI4_RESPONSES, "DEFER", "TRANSFAULT", "RESERVED", "UNSUPPORTED"),
+}
+_ATOMIC_COMPARE = 0b110001
 EXOKAY = 1
 
 
@@ -34,19 +40,19 @@ def bursts(run: Run, channel: str, rows: Numbers) -> Table:
     if not connection.has(f"{channel}len") and connection.has(last) and not is_lite:
         requests["beats"][:] = 0  # whoever dumps LAST has bursts, and left their length out
     requests["beats"][requests["dataless"]] = 1
+    if channel == "aw" and connection.has(
+        "awatop", "awaddr", "awsize"
+    ):  # its other half wraps below the address
+        is_compare = (run.numbers("awatop", rows) == _ATOMIC_COMPARE) & (requests["address"] != UNKNOWN)
+        requests["address"] &= np.where(is_compare, -1 << np.maximum(requests["size"], 0), -1)
     return requests
 
 
 def response_codes(run: Run, role: str, rows: Numbers) -> Numbers:
     """Without the two bits that ACE adds to RRESP, which tell the state of the cache line."""
     codes = run.numbers(role, rows, UNKNOWN)
-    return np.where(codes == UNKNOWN, UNKNOWN, codes & 3) if run.connection.has("arsnoop") else codes
-
-
-def end_unframed(requests: Table, beats: Table) -> None:
-    """Where LAST is absent or unconnected, a burst of unknown length would never end. It is one beat."""
-    if (beats["last"] == UNKNOWN).any():
-        np.maximum(requests["beats"], 1, out=requests["beats"])
+    is_ace = run.connection.has(role) and run.connection.signals[role].width > 3
+    return np.where(codes == UNKNOWN, UNKNOWN, codes & 3) if is_ace else codes
 
 
 def is_framed(connection: Connection, request: str, data: str) -> bool:
@@ -76,10 +82,12 @@ class Way:
         return beats
 
     @property
-    def order_doubt(self) -> str | None:
+    def order_caveat(self) -> Caveat | None:
         is_unsure = self._hides_ids and not self._has_ids
-        return self.tracker.doubt or (
-            "the trace lacks the IDs, so responses may be out of order" if is_unsure else None
+        return self.tracker.caveat or (
+            unsure("the trace lacks the IDs, so responses may be out of order", "--strict")
+            if is_unsure
+            else None
         )
 
     def judge_exokay(self, run: Run, rule: str, role: str, beats: Table, matches: Matches) -> None:
@@ -88,7 +96,7 @@ class Way:
             tried = self.tracker.judged(beats["fresh"] & (matches.owners >= 0))
             if is_exokay.any() and tried.any():
                 is_exokay &= self.ledger.requests["lock"][matches.owners] == 0
-            run.judge(rule, tried, is_exokay, beats["cycle"], doubt=self.order_doubt)
+            run.judge(rule, tried, is_exokay, beats["cycle"], caveat=self.order_caveat)
 
     def finish(self, run: Run, kind: str, role: str, beats: Table, matches: Matches) -> None:
         requests = self.ledger.requests
@@ -97,13 +105,13 @@ class Way:
         if self.tracker.is_listing:
             served = beats["taken"] & (matches.owners >= 0)
             serials, rows = requests["serial"][matches.owners[served]], beats["row"][served]
-            self.tracker.list_responses(serials, response_codes(run, role, rows), _RESPONSES)
+            self.tracker.list_responses(serials, response_codes(run, role, rows), _RESPONSES[kind])
             if kind == "read":
                 has_data = ~requests["dataless"][matches.owners[served]]
                 self.tracker.list_data(serials[has_data], run.texts("rdata", rows[has_data]).tolist())
 
 
-def judge_last(run: Run, rule: str, beats: Table, matches: Matches, way: Way, doubt: str | None) -> None:
+def judge_last(run: Run, rule: str, beats: Table, matches: Matches, way: Way, caveat: Caveat | None) -> None:
     """A wrong LAST shows when it is first presented or, if it runs ahead, when its address is."""
     requests = way.ledger.requests
     if not requests.size:
@@ -120,4 +128,4 @@ def judge_last(run: Run, rule: str, beats: Table, matches: Matches, way: Way, do
 
     broken = (matches.numbers + 1 == wanted) != (beats["last"] == 1)
     cycles = np.maximum(beats["cycle"], requests["shown"].take(owners)) if broken.any() else beats["cycle"]
-    run.judge(rule, tried, broken, cycles, detail, start, doubt)
+    run.judge(rule, tried, broken, cycles, detail, start, caveat)

@@ -8,7 +8,6 @@ from traceguard.checks.buses.axi_bursts import (
     EXOKAY,
     Way,
     bursts,
-    end_unframed,
     is_framed,
     judge_last,
     response_codes,
@@ -31,10 +30,9 @@ class Reads(Way):
     def feed(self, run: Run) -> None:
         self.ledger.add(self._requests(run))
         beats = self.responses(run, "r", "rlast")
-        end_unframed(self.ledger.requests, beats)
         judged = None if is_framed(run.connection, "ar", "r") else np.zeros(beats.size, bool)
-        matches = self.ledger.serve(run, beats, self.order_doubt is not None, judged)
-        judge_last(run, "read_length", beats, matches, self, self.order_doubt)
+        matches = self.ledger.serve(run, beats, self.order_caveat is not None, judged)
+        judge_last(run, "read_length", beats, matches, self, self.order_caveat)
         self.judge_exokay(run, "read_exokay", "rresp", beats, matches)
         self._judge_data(run, beats, matches)
         self.finish(run, "read", "rresp", beats, matches)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from traceguard.checks.buses.ace import is_dataless
-from traceguard.checks.buses.axi_bursts import Way, bursts, end_unframed, is_framed, judge_last
+from traceguard.checks.buses.axi_bursts import Way, bursts, is_framed, judge_last
 from traceguard.checks.buses.axi_lanes import active_lanes, uses_some_lanes
 from traceguard.checks.buses.run import Run
 from traceguard.checks.buses.tables import FINISHED, NEVER, UNKNOWN, Matches, Queue, Table, match
@@ -90,17 +90,16 @@ class Writes(Way):
 
     def _match_data(self, run: Run, closes: Numbers, is_midway: bool) -> None:
         requests, beats = self.ledger.requests, self._early.plus(self._data_beats(run))
-        end_unframed(requests, beats)
         keys = requests["key"] if self._has_data_ids else np.zeros(requests.size, np.int64)
         opens = requests["shown"] if is_midway else np.zeros(requests.size, np.int64)
         queue = Queue(
             keys, requests["beats"], opens, closes, requests["sent"], np.zeros(requests.size, np.int64)
         )
-        matches = match(queue, beats, self.tracker.doubt is not None)
+        matches = match(queue, beats, self.tracker.caveat is not None)
         finished = matches.owners[matches.ends]
         requests["sent_at"][finished] = beats["cycle"][matches.ends]
         requests["sent_time"][finished] = beats["time"][matches.ends]
-        judge_last(run, "write_length", beats, matches, self, self.tracker.doubt)
+        judge_last(run, "write_length", beats, matches, self, self.tracker.caveat)
         if "strobes" in beats and requests.size:
             self._judge_strobes(run, beats, matches)
         if self.tracker.is_listing:
@@ -138,7 +137,7 @@ class Writes(Way):
         cycles = np.maximum(beats["cycle"][places], requests["shown"][owners])
         every = np.ones(len(places), bool)
         run.judge(
-            "write_strobes", every, any_bit(strobes & ~allowed), cycles, detail, doubt=self.tracker.doubt
+            "write_strobes", every, any_bit(strobes & ~allowed), cycles, detail, caveat=self.tracker.caveat
         )
 
     def _settle(self) -> None:
@@ -152,7 +151,7 @@ class Writes(Way):
         if self._has_data and requests.size:
             tried = self.tracker.judged(beats["fresh"] & (matches.owners >= 0))
             is_early = requests["sent_at"].take(matches.owners) >= beats["cycle"]
-            run.judge("response_needs_data", tried, is_early, beats["cycle"], doubt=self.tracker.doubt)
+            run.judge("response_needs_data", tried, is_early, beats["cycle"], caveat=self.tracker.caveat)
         self.judge_exokay(run, "write_exokay", "bresp", beats, matches)
         self.finish(run, "write", "bresp", beats, matches)
 

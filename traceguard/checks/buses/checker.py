@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 
-from traceguard.binding.buses import Bus, alike, names_of
+from traceguard.binding.buses import AXI_WAYS, Bus, alike, names_of
 from traceguard.binding.candidate import Probe
+from traceguard.binding.caveats import NEVER_TRANSFERS, UNCONNECTED, UNDRIVEN, Caveat, allowed, unsure
 from traceguard.binding.domain import Domain, Subject, Timing
 from traceguard.binding.view import View
-from traceguard.binding.wires import Wires
 from traceguard.checks.buses.connection import Connection
 from traceguard.checks.buses.monitor import BusMonitor
 from traceguard.checks.checker import next_edge_warning
@@ -17,14 +17,13 @@ from traceguard.checks.claims import Claim
 from traceguard.checks.domains import (
     DomainChecker,
     interface_of,
-    note_obstacle,
+    note_clocking,
     unbroken_rules,
     worst_of_each_rule,
 )
 from traceguard.checks.options import Options
 from traceguard.checks.results import Check, TraceResult, Violation
 from traceguard.errors import listed
-from traceguard.sva import expr as ex
 from traceguard.sva.tree import Assertion
 from traceguard.waves.sampling import EVERY_SAMPLE
 from traceguard.waves.signals import Signal
@@ -53,10 +52,8 @@ class Buses(DomainChecker):
             for bus, connection in self.connections.items()
             if bus.is_selected
         }
-        self._controls = [probe.expr for bus in self._domains for probe in bus.controls.values()]
-        self._controls += [bus.select.expr for bus in self._domains if bus.select]
-        self._after = [ex.of_signal(signal) for signal in sampled_after]
-        self._wires = Wires(self._controls + self._after if len(self._domains) > 1 or self._after else ())
+        controls = [probe.expr for bus in self._domains for probe in (*bus.controls.values(), bus.offer)]
+        super().__init__(timing, controls, sampled_after)
         self.signals = [
             s for bus in self._domains for probe in bus.roles.values() for s in probe.expr.signals
         ]
@@ -80,6 +77,7 @@ class Buses(DomainChecker):
                     accept=wired.taken,
                     controls=[probe.expr for probe in bus.controls.values()],
                     wires=frozenset(probe.wiring for probe in bus.roles.values()),
+                    lacks_data=bus.kind == "stream" and "tdata" not in bus.roles,
                     holds=bus.kind in ("axi", "stream"),
                     scopes=bus.scopes,
                     is_selected=bus.is_selected,
@@ -87,9 +85,12 @@ class Buses(DomainChecker):
 
     def _domain(self, connection: Connection, timing: Timing) -> Domain[BusMonitor]:
         channels = list(connection.channels.values())
-        sent = [wired.valid for wired in channels] + [field.expr for field in channels[0].fields[:2]]
-        others = [probe.expr for probe in connection.bus.controls.values() if probe.expr != sent[0]]
-        subject = Subject(connection.bus.scopes, connection.bus.stem, sent, others)
+        valids, payload = (
+            [wired.valid for wired in channels],
+            [field.expr for field in channels[0].fields[:2]],
+        )
+        answers = [probe.expr for probe in connection.bus.controls.values() if probe.expr != valids[0]]
+        subject = Subject(connection.bus.scopes, connection.bus.stem, valids, answers, payload)
         return Domain(subject, timing, partial(self._monitor, connection))
 
     def _monitor(self, connection: Connection) -> BusMonitor:
@@ -104,8 +105,10 @@ class Buses(DomainChecker):
         )
         joined_midway = []
         for group in filter(None, groups):
+            if all(self._is_copy(bus, list(bus.controls.values()), result) for bus in group):
+                continue
             names, domain = names_of(group), self._domains[group[0]]
-            note_obstacle(domain, names[0], any(bus.is_named for bus in group), result)
+            note_clocking(domain, names[0], any(bus.is_named for bus in group), result)
             monitor = domain.monitor
             checks = self._checks(names[0], group)
             paths = {role: probe.path for role, probe in group[0].roles.items()}
@@ -119,8 +122,8 @@ class Buses(DomainChecker):
                 result.warnings += [next_edge_warning(each) for each in late if each.rule in passing][:1]
         if joined_midway:
             result.notes.append(
-                f"The trace joins {listed(joined_midway)} in mid-traffic. Until a reset, a response "
-                "or a burst's length may be due to an earlier request, and is no fault."
+                f"No reset comes before the traffic on {listed(joined_midway)}, so the trace may start in "
+                "mid-traffic. A response or a burst's length may then be due to an earlier request."
             )
 
     def _likeness(self, bus: Bus) -> dict[str, Hashable]:
@@ -150,9 +153,19 @@ class Buses(DomainChecker):
 
     def _is_spare(self, bus: Bus) -> bool:
         """A module may have two ports for one bus, and answer on both."""
-        own = self._domains[bus].monitor
-        is_idle = not own.transfers and not own.stalls
-        return is_idle and any(domain.monitor.transfers for domain in self._domains.values())
+        return not self._domains[bus].monitor.stalls and self._only_others_transfer(bus)
+
+    def _only_others_transfer(self, bus: Bus) -> bool:
+        has_traffic = any(domain.monitor.transfers for domain in self._domains.values())
+        return has_traffic and not self._domains[bus].monitor.transfers
+
+    def _is_unused_channel(self, check: Check, bus: Bus) -> bool:
+        """A port that only writes may leave the valids of its read channels open, and the other way round."""
+        channels, name = self.connections[bus].channels, check.rule.partition(".")[0]
+        way = next((way for way in AXI_WAYS if name in way), None)
+        if way is None or not self._wires.floats(channels[name].valid):
+            return False
+        return not any(self._wires.was_high(channels[own].valid) for own in way if own in channels)
 
     def _applies(self, check: Check, bus: Bus) -> bool:
         assertion = self._domains[bus].monitor.assertions.get(check.rule)
@@ -165,29 +178,45 @@ class Buses(DomainChecker):
         side, dut = assertion.attributes.get("blame"), self._options.dut
         sides = {port.marks.get("from") for port in bus.pack.ports.values()}
         check.is_assumption |= bool(dut and dut in sides and side != dut)
+        domain = self._domains[bus]
+        check.weaken(*(() if bus.is_named else self._caveats(check, assertion, bus)))
+        is_proven = bus.is_named or (domain.monitor.transfers > 0 and not bus.sharing.roles)
+        check.is_firm = not check.failures or (is_proven and domain.monitor.is_firm and domain.is_firm)
         if check.kind == "reset":
             check.kind = "known"  # like those, it is tried on a bus on which nothing happens
-            if not (bus.is_named or self._options.reset):
-                check.doubt = "that side may have another reset; --reset or --interface makes this an error"
-        if bus.kind == "axi" and "shows" in assertion.attributes and not _is_surely_a_port(bus):
-            check.doubt = check.doubt or "these handshakes have no address, and may not be a whole port"
-        if len(bus.controls) == 1 and not bus.is_named and not self._domains[bus].monitor.transfers:
-            check.doubt = check.doubt or "it has no ready and never transfers, so it may not be in use"
-        if bus.sharing.may_be_inner and not bus.is_named:
-            check.doubt = check.doubt or "it may be a stage behind a port, which is checked by itself"
-        if not bus.is_named and not self._domains[bus].monitor.is_driven:
-            check.doubt = check.doubt or "neither side ever drives it, so it may not be in use"
-        if side == "subordinate" and check.kind != "known" and not bus.is_named and self._is_spare(bus):
-            check.doubt = check.doubt or "its manager never asks, while others do, so it may not be in use"
         if violation := check.first_violation:
             violation.interface, violation.is_environments_fault = check.interface, check.is_assumption
             _cite(violation, assertion, bus)
 
+    def _caveats(self, check: Check, assertion: Assertion, bus: Bus) -> Iterator[Caveat]:
+        """Those that naming the bus would lift."""
+        marks = assertion.attributes
+        if not any(
+            self._wires.was_known(p.expr)
+            for p in ([bus.offer] if bus.sharing.roles else bus.controls.values())
+        ):
+            yield UNDRIVEN
+        if self._is_unused_channel(check, bus):
+            yield UNCONNECTED
+        if check.kind == "reset" and not any(self._wires.toggled(p.expr) for p in bus.controls.values()):
+            yield allowed("its handshake is tied off, so it may not be in use")
+        if check.kind == "reset" and not self._options.reset:
+            yield unsure("that side may have another reset", dismiss="--reset with that side's own")
+        if bus.kind == "axi" and not _is_surely_a_port(bus):
+            if "shows" in marks:
+                yield unsure("these handshakes have no address, and may not be a whole port")
+            if self._only_others_transfer(bus):
+                yield NEVER_TRANSFERS
+        if len(bus.controls) == 1 and not self._domains[bus].monitor.transfers:
+            yield unsure("it has no ready and never transfers, so it may not be in use")
+        if bus.sharing.may_be_inner:
+            yield unsure("it may be a stage behind a port, which is checked by itself")
+        if marks.get("blame") == "subordinate" and check.kind != "known" and self._is_spare(bus):
+            yield unsure("its manager never asks, while others do, so it may not be in use")
+
 
 def _is_surely_a_port(bus: Bus) -> bool:
-    return (
-        bus.is_named or bus.pack.name != "axi_lite" or not bus.roles.keys().isdisjoint(("awaddr", "araddr"))
-    )
+    return bus.pack.name != "axi_lite" or not bus.roles.keys().isdisjoint(("awaddr", "araddr"))
 
 
 def _cite(violation: Violation, assertion: Assertion, bus: Bus) -> None:

@@ -8,6 +8,7 @@ from importlib import import_module
 
 import numpy as np
 
+from traceguard.binding.caveats import allowed
 from traceguard.binding.domain import IN_RESET
 from traceguard.checks.assertions import Rule
 from traceguard.checks.buses.connection import Connection
@@ -65,8 +66,7 @@ class BusMonitor(ChannelMonitor):
         self._screens: dict[str, Screen] = {}
         self._edges: Edges | None = None
         self._silent_for = self._period_start = 0
-        self.was_midway = False
-        self.is_driven = False  # some handshake wire has had a known value
+        self.was_midway = False  # it had traffic that no reset came before
         self._tracker = _tracker_class(bus.kind)(connection, self._traffic)
 
     def feed(self, samples: Samples) -> None:
@@ -83,6 +83,10 @@ class BusMonitor(ChannelMonitor):
     def has_passed_over(self) -> bool:
         return self._tracker.has_passed_over
 
+    @property
+    def is_firm(self) -> bool:
+        return self._tracker.is_firm
+
     def checks(self) -> list[Check]:
         checks = super().checks()
         for name, tally in self._tallies.items():
@@ -92,12 +96,9 @@ class BusMonitor(ChannelMonitor):
             )
         excuses = self._tracker.excuses()
         for check in checks:
-            check.doubt = (
-                self.assertions[check.rule].attributes.get("warning")
-                or excuses.get(check.rule)
-                or check.doubt
-                or self._tracker.misgiving
-            )
+            if reason := self.assertions[check.rule].attributes.get("warning"):
+                check.caveat = allowed(reason)
+            check.weaken(excuses.get(check.rule), self._tracker.misgiving)
         return [check for check in checks if excuses.get(check.rule, "") is not None]
 
     def start_period(self, time: int) -> None:
@@ -117,10 +118,10 @@ class BusMonitor(ChannelMonitor):
 
     def failed(self, fault: Fault) -> None:
         check = self._tallies.get(fault.rule)
-        if check and fault.doubt:
+        if check and fault.caveat:
             blank = _new_check(self.assertions[fault.rule], check.interface)
             check = self._doubted.setdefault(
-                fault.rule, replace(blank, doubt=fault.doubt, period_start=self._period_start)
+                fault.rule, replace(blank, caveat=fault.caveat, period_start=self._period_start)
             )
         if check:
             check.failures += fault.failures
@@ -177,11 +178,6 @@ class BusMonitor(ChannelMonitor):
     def _observe(self, samples: Samples, evaluate: Evaluator) -> None:
         super()._observe(samples, evaluate)
         self._edges = samples.edges
-        bus = self._connection.bus
-        controls = [bus.offer] if bus.sharing.roles else bus.controls.values()
-        self.is_driven = self.is_driven or not all(
-            evaluate(wire.expr).is_unknown().all() for wire in controls
-        )
         screened = {self._channel_of[rule] for rule in self._screened}
         self._screens = {name: Screen(evaluate, self.channels[name].offered) for name in screened}
         if isinstance(self._tracker, Stream):
@@ -220,7 +216,7 @@ class BusMonitor(ChannelMonitor):
             if rule.channel:
                 judge_payload(Run(block, start, stop), rule.channel, name)
         if tracker.knowledge is Knowledge.MIDWAY and tracker.ledgers:
-            self.was_midway = True
+            self.was_midway |= any(channel.offered[start:stop].any() for channel in self.channels.values())
             for pause in self._silences(Run(block, start, stop)):
                 tracker.feed(Run(block, start, pause))
                 start = pause

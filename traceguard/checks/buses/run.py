@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from traceguard.binding.caveats import Caveat
 from traceguard.checks.buses.connection import Connection
 from traceguard.checks.buses.tables import UNKNOWN, Table
 from traceguard.checks.channel import Channel, Numbers
@@ -26,7 +28,7 @@ class Fault(NamedTuple):
     cycle: int
     start: Moment | None
     detail: str
-    doubt: str | None
+    caveat: Caveat | None
     signal: str = ""
 
 
@@ -48,9 +50,13 @@ class Run:
 
     def __init__(self, block: Block, start: int, stop: int) -> None:
         self.connection, self.channels, self.evaluate, self.edges, self._tally = block
-        self.start = start
+        self._block, self.start = block, start
         self.span = slice(start, stop)
         self.first_cycle, self.last_cycle = (self.edges.first_cycle + row for row in (start, stop - 1))
+
+    def split(self, rows: Iterable[int]) -> list[Run]:
+        """The parts that start at these rows, and the one before them."""
+        return [Run(self._block, *bounds) for bounds in pairwise(sorted({self.start, *rows, self.span.stop}))]
 
     def rows(self, mask: Mask) -> Numbers:
         return np.flatnonzero(mask) + self.start
@@ -117,7 +123,7 @@ class Run:
         cycles: Numbers,
         detail: Callable[[int], str] | None = None,
         start: Callable[[int], Moment] | None = None,
-        doubt: str | None = None,
+        caveat: Caveat | None = None,
         signal: str = "",
     ) -> None:
         """Tally a rule on some cases. The functions take the place of the one that fails first."""
@@ -126,4 +132,4 @@ class Run:
         if len(failing):
             first = int(failing[cycles[failing].argmin()])
             began, text = start(first) if start else None, detail(first) if detail else ""
-            self._tally.failed(Fault(rule, len(failing), int(cycles[first]), began, text, doubt, signal))
+            self._tally.failed(Fault(rule, len(failing), int(cycles[first]), began, text, caveat, signal))

@@ -67,6 +67,7 @@ def match(queue: Queue, beats: Table, only_last_ends: bool = False) -> Matches:
     """Give each beat to the oldest request with its key. `Run.beats` says what columns they have.
 
     A request ends with the beat that is marked last or is the last that it asked for, whichever comes first.
+    Where neither its length nor LAST is known, it is one beat.
     """
     keys, beat_keys, count = _small_keys(queue.keys, beats["key"])
     heads, following = np.full(count, UNKNOWN), np.empty(len(keys), np.int64)
@@ -128,8 +129,11 @@ def _serve(
         owners[beat], numbers[beat], was_idle_since[beat] = request, done[request], idle_since[request]
         idle_since[request] = cycle if taken[beat] else NEVER
         done[request] += taken[beat]
-        is_counted = lasts[beat] == UNKNOWN or not only_last_ends
-        if taken[beat] and (lasts[beat] == 1 or (is_counted and done[request] == wanted[request])):
+        if lasts[beat] == UNKNOWN:
+            is_last = done[request] >= wanted[request]
+        else:
+            is_last = lasts[beat] == 1 or (not only_last_ends and done[request] == wanted[request])
+        if taken[beat] and is_last:
             done[request], ends[beat] = FINISHED, 1
     return 0
 

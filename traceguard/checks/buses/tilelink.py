@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from traceguard.binding.caveats import Caveat, unsure
 from traceguard.checks.buses.run import Run
 from traceguard.checks.buses.tables import NEVER, UNKNOWN, Latest, Matches, Table
 from traceguard.checks.buses.tracker import Knowledge, Ledger, Tracker, accepted_at, kinds_of
@@ -13,11 +14,14 @@ from traceguard.checks.traffic import Wait
 
 _PUT_PARTIAL, _GET = 1, 4
 _ACCESS_ACK, _ACCESS_ACK_DATA = 0, 1
+_MAY_BE_BURSTS = unsure("the trace has no size, so these may be the beats of a burst", "--bind a_size=N")
 
 
 class TileLink(Tracker):
+    _has_bursts = False
+
     def clear(self) -> None:
-        self._ledger = Ledger(self, "a response", "response_needs_request", "response_wait")
+        self._ledger = Ledger(self, "a response", "response_needs_request", "response_wait", delay=0)
         self.ledgers = [self._ledger]
         self._is_heavier = False  # a request of TL-UH or TL-C was seen, whose messages are not followed
 
@@ -28,19 +32,39 @@ class TileLink(Tracker):
         is_heavy = (new["opcode"] > _PUT_PARTIAL) & (new["opcode"] != _GET)
         if self.connection.lanes:
             is_heavy |= 1 << new["size"] > self.connection.lanes
-        stop = int(new["shown"][is_heavy].min(initial=NEVER))
+        stop = min(int(new["shown"][is_heavy].min(initial=NEVER)), self._first_burst_response(run))
         self._is_heavier = stop != NEVER
         new = new.where(new["cycle"] < stop)
         self.open(run, kinds_of(new["write"]) if self.is_listing else (), new, "a_source", "a_address")
         if self.is_listing:
             puts = new.where(new["write"])
             self.list_access(run, puts["serial"], puts["write"], puts["row"], ("a_data", "a_mask", ""))
-        self._ledger.add(new, delay=0)
+        self._ledger.add(new)
         self._respond(run, new.size, stop)
 
     def waits(self, interface: str, last_cycle: int) -> Iterator[Wait]:
         if not self._is_heavier:
             yield from super().waits(interface, last_cycle)
+
+    def excuses(self) -> Mapping[str, Caveat | None]:
+        if self.connection.has("a_size") or (self.connection.has("d_size") and not self._has_bursts):
+            return {}
+        # The later beats of a Put that no a_size announced have been taken for requests.
+        rules = ["source_free"] if self._has_bursts else ["source_free", "response_needs_request"]
+        return dict.fromkeys(rules, None if self._has_bursts else _MAY_BE_BURSTS)
+
+    @property
+    def is_firm(self) -> bool:
+        return self.connection.has("a_size")
+
+    def _first_burst_response(self, run: Run) -> int:
+        """Without a_size, as when a generator drops a constant, only the size of a response shows a burst."""
+        if self.connection.has("a_size") or not self.connection.lanes:
+            return NEVER
+        rows = run.rows(run.channels["d"].offered[run.span])
+        bursts = rows[run.numbers("d_size", rows) >= self.connection.lanes.bit_length()]
+        self._has_bursts |= bool(len(bursts))
+        return int(run.cycles(bursts).min(initial=NEVER))
 
     def _requests(self, run: Run) -> Table:
         new = run.transfers("a")

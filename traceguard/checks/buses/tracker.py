@@ -7,6 +7,7 @@ from enum import Enum
 
 import numpy as np
 
+from traceguard.binding.caveats import Caveat, unsure
 from traceguard.checks.buses.connection import Connection
 from traceguard.checks.buses.run import Run
 from traceguard.checks.buses.tables import FINISHED, NEVER, UNKNOWN, Matches, Queue, Table, match
@@ -46,24 +47,31 @@ class Tracker:
         for ledger in self.ledgers:
             yield from ledger.waits(interface, last_cycle)
 
-    def excuses(self) -> Mapping[str, str | None]:
-        """Rules that the whole trace shows not to apply, or, given a reason, that may not."""
+    def excuses(self) -> Mapping[str, Caveat | None]:
+        """Rules that the whole trace shows not to apply, or, given a caveat, that may not."""
         return {}
 
     @property
-    def misgiving(self) -> str | None:
+    def misgiving(self) -> Caveat | None:
         """Why the whole trace suggests that these signals are not one bus."""
         return None
+
+    @property
+    def is_firm(self) -> bool:
+        """Whether later traffic can no longer excuse what has failed so far."""
+        return True
 
     @property
     def is_listing(self) -> bool:
         return self.traffic.transactions is not None
 
     @property
-    def doubt(self) -> str | None:
+    def caveat(self) -> Caveat | None:
         if self.knowledge is Knowledge.SURE:
             return None
-        return "the trace starts in mid-traffic, so an earlier request may still have been open"
+        return unsure(
+            "the trace starts in mid-traffic, so an earlier request may still have been open", "--strict"
+        )
 
     def judged(self, cases: Mask) -> Mask:
         """These cases, unless they may be due to traffic before the trace."""
@@ -137,20 +145,23 @@ def accepted_at(requests: Table, places: Numbers | None = None) -> Callable[[int
 class Ledger:
     """Requests that were accepted at `cycle` and `time`, and wait for `beats` responses with their `key`."""
 
-    def __init__(self, tracker: Tracker, awaited: str, orphan_rule: str, wait_rule: str) -> None:
+    def __init__(
+        self, tracker: Tracker, awaited: str, orphan_rule: str, wait_rule: str, delay: int = 1
+    ) -> None:
+        """A response may come `delay` cycles after its request, and no sooner."""
+        self._delay = delay
         self.requests = Table()
         self._tracker = tracker
         self._awaited = awaited
         self._orphan_rule, self._wait_rule = orphan_rule, wait_rule
 
-    def add(self, requests: Table, delay: int = 1) -> None:
-        """A response may come `delay` cycles after its request."""
+    def add(self, requests: Table) -> None:
         count = requests.size
         usual = Table(
             key=np.zeros(count, np.int64),
             beats=np.ones(count, np.int64),
             address=np.full(count, UNKNOWN),
-            opens=requests["cycle"] + delay,
+            opens=requests["cycle"] + self._delay,
             closes=np.full(count, NEVER),
             done=np.zeros(count, np.int64),
             idle_since=requests["cycle"].copy(),
@@ -163,10 +174,17 @@ class Ledger:
         """Match responses, and judge those that answer nothing."""
         tracker, requests = self._tracker, self.requests
         queue = Queue(*(requests[name] for name in ("key", "beats", "opens", "closes", "done", "idle_since")))
-        matches = match(queue, beats, only_last_ends)
+        # A response in its request's own cycle is too early, but it does answer that request.
+        may_be_early = self._delay and self._orphan_rule and tracker.knowledge is not Knowledge.MIDWAY
+        matches = match(
+            queue._replace(opens=queue.opens - 1) if may_be_early else queue, beats, only_last_ends
+        )
+        is_orphan = matches.owners == UNKNOWN
+        if may_be_early and requests.size:
+            is_orphan |= queue.opens.take(matches.owners) > beats["cycle"]
         tried = tracker.judged(beats["fresh"]) if judged is None else judged
-        doubt = tracker.doubt if judged is None else None
-        run.judge(self._orphan_rule, tried, matches.owners == UNKNOWN, beats["cycle"], doubt=doubt)
+        caveat = tracker.caveat if judged is None else None
+        run.judge(self._orphan_rule, tried, is_orphan, beats["cycle"], caveat=caveat)
         return matches
 
     def judge_waits(self, run: Run, beats: Table, matches: Matches) -> None:

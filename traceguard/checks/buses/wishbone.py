@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from traceguard.binding.caveats import Caveat, unsure
 from traceguard.checks.buses.connection import Connection
 from traceguard.checks.buses.run import Run
 from traceguard.checks.buses.tables import NEVER, UNKNOWN, Table
@@ -13,15 +14,17 @@ from traceguard.checks.buses.tracker import Knowledge, Ledger, Tracker, kinds_of
 from traceguard.checks.channel import Numbers
 from traceguard.checks.traffic import Traffic
 
-_NO_STALL = (
-    "STB does not wait for its answer, as on a pipelined bus whose STALL is not in the trace; "
-    "say which with --param PIPELINED=1 or PIPELINED=0"
+_NO_STALL = unsure(
+    "STB does not wait for its answer, as on a pipelined bus whose STALL is not in the trace",
+    "--param PIPELINED=0",
+    "--param PIPELINED=1",
 )
+_STRANGER = unsure("its STB is high outside CYC, so it may be no part of that bus")
 
 
 class Wishbone(Tracker):
     def __init__(self, connection: Connection, traffic: Traffic) -> None:
-        self._is_pipelined = connection.has("stall") or connection.parameters["PIPELINED"] > 0
+        self._is_pipelined = any(rule.assertion.name == "answer_is_owed" for rule in connection.tracked)
         self._ack_fell = False
         self._may_be_pipelined = not self._is_pipelined and "PIPELINED" not in connection.given
         self._strobe_left_early = self._answered_late = False
@@ -29,7 +32,7 @@ class Wishbone(Tracker):
         super().__init__(connection, traffic)
 
     def clear(self) -> None:
-        self._ledger = Ledger(self, "ACK", "answer_is_owed", "answer_wait")
+        self._ledger = Ledger(self, "ACK", "answer_is_owed", "answer_wait", delay=0)
         self.ledgers = [self._ledger] if self._is_pipelined else []
         self._cycle_ended = False
         self._owed = 0  # answers, if it were pipelined
@@ -53,7 +56,7 @@ class Wishbone(Tracker):
         else:
             self._answer(run, requests, np.arange(len(rows)), rows)
 
-    def excuses(self) -> Mapping[str, str | None]:
+    def excuses(self) -> Mapping[str, Caveat | None]:
         if not self._ack_fell:  # a subordinate that never waits may hold ACK high (permission 3.35)
             return dict.fromkeys(("answer_needs_request", "answer_needs_cycle", "answer_is_owed"))
         if self._may_be_pipelined and self._strobe_left_early and self._answered_late:
@@ -61,8 +64,12 @@ class Wishbone(Tracker):
         return {}
 
     @property
-    def misgiving(self) -> str | None:
-        return "its STB is high outside CYC, so it may be no part of that bus" if self._is_stranger else None
+    def misgiving(self) -> Caveat | None:
+        return _STRANGER if self._is_stranger else None
+
+    @property
+    def is_firm(self) -> bool:
+        return not self._may_be_pipelined
 
     def _try_as_pipelined(self, run: Run) -> None:
         """There, each cycle with STB gets an answer of its own before CYC falls."""
@@ -84,7 +91,7 @@ class Wishbone(Tracker):
         """Dropping CYC abandons every open request."""
         in_cycle = run.truth("cyc")
         aborts = np.append(run.cycles(run.rows(~in_cycle)), NEVER)
-        self._ledger.add(new, delay=0)
+        self._ledger.add(new)
         requests = self._ledger.requests
         requests["closes"] = aborts[np.searchsorted(aborts, requests["cycle"])]
         answers = run.pulses(run.rows(in_cycle & (run.truth("ack") | run.truth("err") | run.truth("rty"))))

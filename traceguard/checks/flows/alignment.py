@@ -53,10 +53,8 @@ def best_starts(sent: Table, starts: Numbers, received: Table, place: int) -> tu
 
 def next_agreement(sent: Table, received: Table, enough: int, window: int) -> Skip | None:
     """The fewest wrong units at the sink, and those at the source in their place, until `enough` agree."""
-    for wrong in range(min(window, received.size)):
-        offered = (
-            int(np.searchsorted(sent["shown"], received["time"][wrong], side="right")) if sent.size else 0
-        )
+    for wrong in range(min(window, received.size) if sent.size else 0):
+        offered = int(np.searchsorted(sent["shown"], received["time"][wrong], side="right"))
         starts = np.arange(0 if wrong else 1, min(offered, _FURTHEST))
         starts, run = best_starts(sent, starts, received, wrong)
         if run >= min(enough, received.size - wrong):

@@ -12,6 +12,7 @@ from typing import Any
 
 from traceguard.binding.buses import Bus, find_buses
 from traceguard.binding.discovery import discover
+from traceguard.binding.evidence import Evidence
 from traceguard.binding.selection import find_named, matching
 from traceguard.binding.view import View
 from traceguard.checks.buses.connection import Connection
@@ -64,11 +65,37 @@ def plan_flows(setting: Setting) -> tuple[list[Checker], list[str]]:
                 f"--flow {text}: both names mean {sources[0].end.name}, so nothing lies between."
             )
         flows = [
-            Flow(a, b, Layout(a.end, b.end, asked, key), setting.timing) for a, b in product(sources, sinks)
+            Flow(
+                a,
+                b,
+                Layout(*_without_idle_keep(a.end, b.end, asked, setting.timing.evidence), asked, key),
+                setting.timing,
+            )
+            for a, b in product(sources, sinks)
         ]
         checkers.append(FlowChecker(flows))
         names += ends
     return checkers, names
+
+
+def _without_idle_keep(
+    source: End, sink: End, asked: Sequence[str] | None, evidence: Evidence
+) -> tuple[End, End]:
+    """A design that has no use for keep ties it low. If the source uses its own, the sink has to as well."""
+
+    def is_idle(end: End) -> bool:
+        if (keep := end.fields.get("keep")) is None:
+            return True
+        evidence.wires.watch([keep])
+        return evidence.decide(lambda: evidence.wires.was_known(keep) and not evidence.wires.was_high(keep))
+
+    def without(end: End) -> End:
+        return end._replace(fields={name: expr for name, expr in end.fields.items() if name != "keep"})
+
+    is_source_idle, is_sink_idle = is_idle(source), is_idle(sink)
+    if not is_source_idle or "keep" in (asked or ()):
+        return source, sink
+    return without(source), without(sink) if is_sink_idle else sink
 
 
 def _field(name: str) -> str:
@@ -146,6 +173,7 @@ class FlowChecker(Checker):
         findings = sorted(flow.findings, key=lambda finding: int(finding.received["time"][0]))
         pending = sum(words.words for words in flow.in_flight if words.until != "reset")
         check = Check(RULE, flow.name, flow.compared, pending=pending, kind=RULE)
+        check.is_firm = len(self._rivals) == 1 and all(domain.is_firm for domain in flow.domains)
         for start, stop in pairwise([*self._period_starts, math.inf]):
             check.start_period(int(start))
             if own := [finding for finding in findings if start <= finding.received["time"][0] < stop]:

@@ -34,10 +34,6 @@ class Collector:
         self._was_in_reset = False
         self._reset_rose = False  # after the last edge so far
 
-    @property
-    def words(self) -> int:
-        return sum(batch.moments.size for batch in self.batches)
-
     def end_segment(self) -> None:
         self.channel.stalled_since = self.starts_in_reset = None
         self._reset_rose = False

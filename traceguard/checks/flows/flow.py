@@ -19,8 +19,6 @@ from traceguard.sva import expr as ex
 from traceguard.waves.logic import Logic
 from traceguard.waves.paths import Scope
 
-_MOST_UNSETTLED = 1 << 14  # words that may wait for an end's clock to be known
-
 
 class Port(NamedTuple):
     """An interface that may be an end."""
@@ -34,7 +32,7 @@ class Port(NamedTuple):
 
 class Flow:
     def __init__(self, source: Port, sink: Port, layout: Layout, timing: Timing) -> None:
-        self.ports = source, sink
+        self.ports = source._replace(end=layout.ends[0]), sink._replace(end=layout.ends[1])
         self.layout = layout
         self.name = f"{source.end.name}:{sink.end.name}"
         self.domains = [self._domain(port, timing) for port in self.ports]
@@ -46,7 +44,7 @@ class Flow:
 
     def _domain(self, port: Port, timing: Timing) -> Domain[Collector]:
         names, accept = self.layout.read(port.end), port.accept.expr if port.accept else ex.TRUE
-        subject = Subject(port.scopes, port.stem, [port.offer.expr, port.end.fields[names[0]]], [accept])
+        subject = Subject(port.scopes, port.stem, [port.offer.expr], [accept], [port.end.fields[names[0]]])
         return Domain(subject, timing, lambda: Collector(port.offer, accept, port.end.fields, names))
 
     def _start_segment(self) -> None:
@@ -60,10 +58,7 @@ class Flow:
             self.close("gap")
         for domain in self.domains:
             domain.feed(view)
-        # Until the clocks are known, each candidate collects its own words.
-        is_settled = all(len(domain.monitors) == 1 and domain.clock for domain in self.domains)
-        if is_settled or any(domain.monitor.words > _MOST_UNSETTLED for domain in self.domains):
-            self._compare(is_final=False)
+        self._compare(is_final=False)
 
     def close(self, until: str) -> None:
         """The segment ends."""
@@ -110,9 +105,7 @@ class Flow:
     def _take(self, side: int, is_final: bool) -> Table:
         """The units of the words that an end has collected."""
         domain = self.domains[side]
-        batches = domain.monitor.batches
-        for monitor in domain.monitors:
-            monitor.batches = []
+        batches, domain.monitor.batches = domain.monitor.batches, []
         for time, begins in (turn for batch in batches for turn in batch.resets):
             if begins:
                 self._resets[side].append([time, NEVER])

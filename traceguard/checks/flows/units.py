@@ -93,14 +93,8 @@ class Cutter:
         # A sink that cannot mark null bytes has to fill up a packet's last word.
         self._padding = layout.units_per_word(sink) if is_source and has_no_nulls else 1
         self._in_packet = 0
-        self._keep_is_used = False
 
     def cut(self, moments: Table, columns: Mapping[str, Logic]) -> Table:
-        if self._is_source and "keep" in columns and not self._keep_is_used:
-            keep = columns["keep"]
-            self._keep_is_used = bool(keep.is_true().any())
-            if not self._keep_is_used:  # a design that has no use for keep gets it tied low
-                columns = {**columns, "keep": Logic.constant(keep.width, 0, -1)[np.zeros(len(keep), int)]}
         fields = {name: columns[name].bits(0, width) for name, width in self._layout.widths.items()}
         if self._layout.key:
             moments = moments.with_columns(key=words(columns[self._layout.key].ones)[:, 0])

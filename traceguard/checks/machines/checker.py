@@ -5,14 +5,13 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Iterator
-from functools import partial
 
 from traceguard.binding.candidate import Probe
 from traceguard.binding.domain import Domain, Subject, Timing
 from traceguard.binding.view import View
 from traceguard.checks.checker import Checker, next_edge_warning
 from traceguard.checks.machines.document import Expression
-from traceguard.checks.machines.elaboration import elaborate, signals_of
+from traceguard.checks.machines.elaboration import elaborate
 from traceguard.checks.machines.findings import MachineResult
 from traceguard.checks.machines.monitor import MachineMonitor
 from traceguard.checks.machines.table import load_machine
@@ -43,21 +42,20 @@ class GoldenMachine(Checker):
             timing.clock = nearest_clock(machine.clock, source, home)
         shown = bound.register.expr if bound.register else ex.concatenate([*map(ex.of_signal, observed)])
         subject = Subject([home], observed[0].name, [shown], [ex.of_signal(signal) for signal in inputs])
-        lines = (
-            [ex.nonzero(timing.reset.expr)]
-            if timing.reset
-            else [*map(ex.of_signal, timing.reset_names.candidates([home], [subject.stem]))]
-        )
-        self._domain = Domain(subject, timing, partial(MachineMonitor, bound, self._scope, lines, context))
+        self._context = context
+        self._domain: Domain[MachineMonitor] = Domain(subject, timing, self._new_monitor)
         self.clocks = self._domain.clocks
-        self.signals = [*observed, *inputs, *signals_of(lines), *self._domain.signals]
+        self.signals = [*observed, *inputs, *self._domain.signals]
+
+    def _new_monitor(self) -> MachineMonitor:
+        lines = [line.probe.expr for line in self._domain.clocking.resets]
+        return MachineMonitor(self._bound, self._scope, lines, self._context)
 
     def feed(self, view: View) -> None:
         self._domain.feed(view)
 
     def start_period(self, time: int) -> None:
-        for monitor in self._domain.monitors:
-            monitor.start_period(time)
+        self._domain.monitor.start_period(time)
 
     def finish(self, result: TraceResult, next_edge: View | None) -> None:
         domain, machine = self._domain, self._bound.table
@@ -69,12 +67,13 @@ class GoldenMachine(Checker):
             )
         monitor, replay = domain.monitor, domain.monitor.replay
         check = monitor.check()
+        check.is_firm = domain.is_firm
         result.checks.append(check)
         found = MachineResult(
             machine,
             self._scope,
             domain.clock.name if domain.clock else None,
-            domain.reset.text if domain.reset else None,
+            domain.reset.text,
             "state" if self._bound.register else "outputs",
             replay.taken,
             list(monitor.faulty.values()),

@@ -9,7 +9,7 @@ from traceguard.binding.candidate import Candidate, Probe
 from traceguard.binding.domain import IN_RESET
 from traceguard.binding.selection import find_named, matching, nothing_found, select
 from traceguard.checks.catalogue import is_bus
-from traceguard.checks.handshakes import payload_doubt
+from traceguard.checks.handshakes import payload_caveat
 from traceguard.checks.options import Options
 from traceguard.checks.results import TraceResult
 from traceguard.errors import TraceguardError, listed
@@ -136,8 +136,9 @@ def _pair_rules(pair: Candidate, options: Options) -> Iterator[PackRule]:
         read, excuse = {port for expr in assertion.expressions() for port in expr.ports}, None
         if missing := sorted(read - ports.keys()):
             excuse = f"no signal was found for {listed(missing)}; name it with --bind {missing[0]}=..."
-        elif doubt := payload_doubt(pair, assertion):
-            excuse = doubt
+        elif caveat := payload_caveat(pair, assertion):
+            role = min(role.name for role in pair.pack.roles if role.is_payload)
+            excuse = f"{caveat.reason}; name the payload with --bind {role}=..."
         elif assertion.attributes.get("kind") == "hold" and pair.is_revocable:
             is_named = options.interfaces or options.bind
             excuse = None if is_named else "its convention may allow this; insist with --interface"

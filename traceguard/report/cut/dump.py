@@ -41,7 +41,9 @@ class CutDump(Dump):
         return self._source.timescale
 
     def _origin(self) -> str:
-        return super()._origin() + ("" if self._source.timescale else ", untimed")
+        return super()._origin().replace("traceguard", "traceguard, a slice") + (
+            "" if self._source.timescale else ", untimed"
+        )
 
     def _levels(self, signal: Signal) -> list[str]:
         """pyvcd wants a scope for every signal. One without a name, as Verilator writes, adds no level."""

@@ -11,6 +11,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from traceguard.binding.evidence import Evidence
 from traceguard.checks.options import Options
 from traceguard.checks.plan import make_plan
 from traceguard.checks.results import TraceResult, Violation
@@ -57,14 +58,14 @@ class _Recipe(NamedTuple):
 
 
 def make_cut(result: TraceResult, options: Options, folder: Path) -> Cut:
-    """The cut for a trace's first violation, in a scratch folder."""
+    """The cut for a trace's first finding, in a scratch folder."""
     return _Search(result, options).run(folder)
 
 
 class _Search:
     def __init__(self, result: TraceResult, options: Options) -> None:
-        assert result.first_violation
-        self._result, self._violation, self._options = result, result.first_violation, options
+        assert result.first_finding
+        self._result, self._violation, self._options = result, result.first_finding, options
         self._source = source = open_source(result.file).for_clock(options.clock)
         self._interfaces = focus.interfaces_of(self._violation, result)
         self._shown = focus.signals_of(self._violation, result, source.hierarchy)
@@ -139,7 +140,7 @@ class _Search:
         source = open_source(path)
         source.name = self._result.file  # which a waiver may go by
         again = check_source(source, self._options)
-        is_faithful = not again.error and _identity(again.first_violation) == _identity(self._violation)
+        is_faithful = not again.error and _identity(again) == _identity(self._result)
         cursor = self._violation.time - self._has_clock
         return Cut(path, self._violation, self._shown, marks, cursor, self._cycle, is_faithful)
 
@@ -161,10 +162,8 @@ class _Search:
 
     @cached_property
     def _needed(self) -> list[Signal]:
-        plan = make_plan(self._source, self._options)
-        read = [signal for checker in plan.checkers for signal in checker.signals]
-        clocks = [s for checker in plan.checkers for clock in checker.clocks for s in clock.signals]
-        return self._with_aliases([*self._shown, *read, *clocks, *plan.sampled_after])
+        plan = make_plan(self._source, self._options, Evidence())
+        return self._with_aliases([*self._shown, *plan.signals])
 
     @cached_property
     def _roomy(self) -> list[Signal]:
@@ -202,13 +201,21 @@ class _Search:
         return Period(start, released + self._cycle) if released else None
 
 
-def _identity(violation: Violation | None) -> tuple[object, ...] | None:
+def _identity(result: TraceResult) -> tuple[object, ...] | None:
     """Cycles are not in it, since those of a cut count from its own start."""
-    if violation is None:
+    if (violation := result.first_finding) is None:
         return None
     story = [
         violation.details.get(key)
         for key in ("arc", "state", "expected", "actual")
         if "arc" in violation.details
     ]
-    return violation.rule, violation.interface, violation.time, violation.start_time, violation.blame, *story
+    return (
+        result.verdict,
+        violation.rule,
+        violation.interface,
+        violation.time,
+        violation.start_time,
+        violation.blame,
+        *story,
+    )

@@ -88,7 +88,9 @@ def _overview(results: Sequence[TraceResult], merged: Summary, options: Options)
     if len(results) > 1 or options.require_coverage:
         holes = regression.coverage_lines(merged, layout, options.require_coverage)
         yield section("Coverage of the run", paragraphs(holes))
-    yield paragraphs(regression.unused_lines(merged, layout))
+    yield paragraphs(
+        [*regression.unused_lines(merged, layout), *regression.skipped_file_lines(merged, layout)]
+    )
 
 
 def _many(results: Sequence[TraceResult], options: Options) -> Iterator[Content]:
@@ -97,7 +99,7 @@ def _many(results: Sequence[TraceResult], options: Options) -> Iterator[Content]
     for result in ranked[:MOST_IN_FULL]:
         if sum(map(len, shown)) > _ROOM:
             break
-        heading = tag("summary", tag("h2", badge(result.status), _verdict(result)))
+        heading = tag("summary", tag("h2", badge(result.verdict), _verdict(result)))
         shown.append(tag("details.trace", heading, trace_body(result, options), open=None if shown else ""))
     yield section("Traces", shown)
     if rest := ranked[len(shown) :]:
@@ -106,6 +108,6 @@ def _many(results: Sequence[TraceResult], options: Options) -> Iterator[Content]
 
 
 def _in_brief(result: TraceResult) -> dict[str, Content]:
-    first = result.first_violation
+    first = result.first_finding
     found = f"{first.rule} on {first.interface} at {when(result, first.cycle, first.time)}" if first else None
-    return {"status": badge(result.status), "trace": result.file, "finding": found}
+    return {"status": badge(result.verdict), "trace": result.file, "finding": found}

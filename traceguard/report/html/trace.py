@@ -74,7 +74,9 @@ def _violation(check: Check, result: TraceResult, options: Options, is_open: boo
     assert violation
     told = list(facts(violation, result, UNWRAPPED))
     told += [("failures", f"{check.failures:,}, of which this is the first")] if check.failures > 1 else []
-    told += [("warning", f"only, since {check.doubt}")] if check.doubt else []
+    told += (
+        [("warning", f"only, since {check.caveat.reason}")] if check.caveat and check.status == "warn" else []
+    )
     try:
         waveform = violation.waveform or second_look.waveform(violation, result, options)
         picture = waves.figure(waveform, violation, result)

@@ -126,7 +126,7 @@ class BusPack(Pack):
     def every_rule(self) -> list[Assertion]:
         """Some rules are for one width of bus, or for one of its two modes."""
         optional = {name: 1 for name, value in self.parameters.items() if value == "-1"}
-        variants = (optional, optional | dict.fromkeys(self.parameters, 1) | {LANES: 2})
+        variants = (optional, optional | dict.fromkeys(self.parameters, 1) | {LANES: 2}, dict[str, int]())
         return list({rule.name: rule for values in variants for rule in self.assertions(values)}.values())
 
     def elaborate(self, parameters: Mapping[str, object], widths: Mapping[str, int]) -> Elaborated:

@@ -17,6 +17,7 @@ MAX_RULE_FILE = 16 << 20
 MAX_OPERATORS = 4000  # in a statement; pyslang recurses along a chain of them, and overflows its stack
 _MOST_QUOTED = 120  # characters on each side of an error
 COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
+_STRING_OR_COMMENT = re.compile(rf'("(?:[^"\\\n]|\\.)*")|{COMMENT.pattern}')
 _OPERATOR = re.compile(rb"[-+*/%&|^<>=?#.[]+|\b(?:and|or|intersect|within)\b")
 # pyslang binds no expression for `default disable iff`, so it is read as a variable of this name.
 DEFAULT_DISABLE = "dis$iff"
@@ -68,6 +69,11 @@ def read_rules(path: Path) -> str:
     if len(text) > MAX_RULE_FILE:
         raise TraceguardError(f"{path} is larger than the limit for rules, {MAX_RULE_FILE >> 20} MiB.")
     return text
+
+
+def read_code(path: Path) -> str:
+    """A file's text with nothing in a comment or a string that could pass for an attribute."""
+    return _STRING_OR_COMMENT.sub(lambda found: (found[1] or " ").replace("(*", ""), read_rules(path))
 
 
 def line_directive(file: str, line: int = 1) -> str:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from traceguard.errors import TraceguardError
 from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.assertions import lower_assertions
-from traceguard.sva.frontend.design import NO_MACROS, Design, Macros, placed_text, read_rules
+from traceguard.sva.frontend.design import NO_MACROS, Design, Macros, placed_text, read_code, read_rules
 from traceguard.sva.tree import Assertion
 
 CLOCK, RESET = "clock", "reset"
@@ -121,7 +121,7 @@ def _width_parameter(role: str) -> str:
 
 
 def is_pack_file(path: Path) -> bool:
-    return re.search(r"\(\*[^)]*\bnames\s*=", read_rules(path)) is not None
+    return re.search(r"\(\*[^)]*\bnames\s*=", read_code(path)) is not None
 
 
 def built_in_names() -> list[str]:

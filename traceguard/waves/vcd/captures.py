@@ -57,7 +57,7 @@ class _Capture(Source):
     def __init__(self, written: VcdSource, drawn_clock: int | None, marks: Sequence[int | None]) -> None:
         """`marks` are the wires that tell about the buffer."""
         self.name = written.name
-        self.timescale = written.timescale
+        self.timescale, self.is_pipe = written.timescale, written.is_pipe
         self.hierarchy = probe_hierarchy([d for d in written.header.declarations if d.wire != drawn_clock])
         self._written = written
         self._clock = drawn_clock

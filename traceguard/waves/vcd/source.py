@@ -25,6 +25,8 @@ from traceguard.waves.vcd.pieces import PieceScanner
 STRETCH_SIZE = 4 << 20
 
 _PIN_ANALYSER = re.compile(r"sigrok|PulseView|DSView|Saleae|ChronoVu|pin analyser", re.IGNORECASE)
+# IEEE 1800 21.7.1.5 has a simulator end the file with a comment when `$dumplimit` is reached.
+_LIMIT_REACHED = re.compile(rb"(?i)\$comment\s[^$]*(?:dump|file|size)[^$]*limit[^$]*\$end\s*(?:#\d+\s*)*\Z")
 
 
 class VcdSource(Source):
@@ -35,6 +37,7 @@ class VcdSource(Source):
         self.hierarchy = hierarchy_of(self.header.declarations)
         self.timescale = Timescale.parse(self.header.notes.get("timescale", ""))
         self.is_pin_capture = bool(_PIN_ANALYSER.search(self.header.notes.get("version", "")))
+        self.is_pipe = stream.size is None
         self._stream = stream
         self._has_been_read = False
         stream.unread(self.header.body.text)
@@ -50,7 +53,7 @@ class VcdSource(Source):
         body = Body(self.name, PieceScanner(tables, declared), self.header.body.lines_before)
         grouper = Grouper(wires, [each.width for each in declared])
         stretches = self._file_stretches(body) if self._stream.is_plain_file else self._stream_stretches()
-        is_live = self.is_urgent and self._stream.size is None
+        is_live = self.is_urgent and self.is_pipe
         blocks = grouper.blocks(body.pieces(stretches, reads_ahead=not is_live), at_once=is_live)
         is_empty = True
         for block in one_ahead(blocks) if (self._stream.size or 0) > STRETCH_SIZE else blocks:
@@ -61,6 +64,8 @@ class VcdSource(Source):
         if self._stream.is_plain_file:  # a compressed one has its own checksum
             self._stream.require_unchanged()
         self.cut_short = self._stream.cut_short or body.cut_short
+        if _LIMIT_REACHED.search(self._stream.ending):
+            self.cut_short = "the simulator stopped writing it at the size that $dumplimit set"
         if is_empty:
             raise TraceguardError(f"{self.name} has declarations but no values. Did the simulation run?")
 
