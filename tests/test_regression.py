@@ -207,3 +207,19 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_result(cli, night, cluste
     assert json.loads(Path("remote.json").read_text()) == json.loads(
         cli("check", "runs", "--format", "json")[1]
     )
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_two_users_of_a_cluster_each_get_their_own_files(cluster, tmp_path):
+    client, _ = cluster
+    folders_before = client.run(os.getcwd)
+    runs = []
+    for user, trace in (("good", GOOD), ("bad", BUG)):
+        (tmp_path / user / "runs").mkdir(parents=True)
+        for copy in range(20):
+            shutil.copy(trace, tmp_path / user / "runs" / f"{copy}.vcd")
+        command = [COMMAND, "check", "runs", "--format", "json", "--scheduler", client.scheduler.address]
+        runs.append(subprocess.Popen(command, cwd=tmp_path / user, stdout=subprocess.PIPE))
+    reports = [json.loads(run.communicate()[0]) for run in runs]
+    assert [{trace["status"] for trace in report["traces"]} for report in reports] == [{"pass"}, {"fail"}]
+    assert client.run(os.getcwd) == folders_before
