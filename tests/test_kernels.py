@@ -70,3 +70,16 @@ def test_the_cache_tells_processors_and_borrowed_constants_apart(monkeypatch):
         patch.setattr(events, "NARROW", 16)  # which only a function that it calls reads
         files.add(file_of_the_scanner())
     assert len(files | {file_of_the_scanner()}) == 3
+
+
+def test_every_kernel_has_the_same_key_in_each_process(tmp_path):
+    script = """
+import importlib, pkgutil, traceguard
+from traceguard.kernels import dispatch, native
+for module in pkgutil.walk_packages(traceguard.__path__, "traceguard."):
+    importlib.import_module(module.name) if not module.name.endswith("compiler") else None
+print(*(native._file_of(kernel).name for kernel in dispatch._kernels))
+"""
+    first, second = run(tmp_path, script), run(tmp_path, script)
+    assert "scan-" in first
+    assert first == second

@@ -96,10 +96,10 @@ def _definitions(function: Callable[..., Any], seen: set[object]) -> Iterator[ob
     spaces = [function.__globals__]
     spaces += [vars(used) for name in code.co_names if isinstance(used := spaces[0].get(name), ModuleType)]
     for name, used in ((name, space[name]) for space in spaces for name in code.co_names if name in space):
-        if not isinstance(used, FunctionType | ModuleType):
-            yield name, used
-        elif isinstance(used, FunctionType) and used not in seen:
+        if isinstance(used, FunctionType) and used not in seen:
             yield from _definitions(used, seen)
+        elif not (callable(used) or isinstance(used, ModuleType)):  # their text has an address in it
+            yield name, used
 
 
 def _code_of(function: Callable[..., int]) -> bytes | None:
