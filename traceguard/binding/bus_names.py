@@ -75,7 +75,7 @@ def with_role_names(hierarchy: Hierarchy, pack: BusPack, roles: Collection[str] 
 
 
 def _may_have_role(name: str, known: frozenset[str]) -> bool:
-    return bool(_role_span(name, known) or _role_span(with_mark_apart(name), known))
+    return any(_role_span(spelling, known) for spelling in {name, with_mark_apart(name)})
 
 
 def families(hierarchy: Hierarchy, pack: BusPack, scopes: Sequence[Scope]) -> dict[Family, list[Member]]:

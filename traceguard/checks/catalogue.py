@@ -42,11 +42,12 @@ def built_in_pack(name: str) -> Pack:
 
 def likely_packs(hierarchy: Hierarchy) -> list[Pack]:
     """A pack with a `look_for` pattern is only elaborated if some name fits it."""
-    return [
-        built_in_pack(pack)
-        for pack in built_in_names()
-        if shows_sign(hierarchy, _attribute(RULES_FOLDER / f"{pack}.sv", "look_for") or "")
-    ]
+    return [built_in_pack(pack) for pack, look_for in _look_fors().items() if shows_sign(hierarchy, look_for)]
+
+
+@cache
+def _look_fors() -> dict[str, str]:
+    return {pack: _attribute(RULES_FOLDER / f"{pack}.sv", "look_for") or "" for pack in built_in_names()}
 
 
 def is_bus(pack: Pack) -> bool:
