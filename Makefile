@@ -5,7 +5,7 @@ BIN = $(VENV)/bin
 # Programs that the tests run, with the Debian package where its name differs.
 TOOLS = iverilog verilator g++ ghdl yosys spin dot:graphviz chromium gtkwave xvfb-run:xvfb xauth sigrok-cli
 
-.PHONY: demo test lint samples bench tools
+.PHONY: demo test quick lint samples bench tools
 
 # The sample has a bug, so the check has to exit 1.
 demo: $(VENV)/installed
@@ -13,6 +13,9 @@ demo: $(VENV)/installed
 
 test: $(VENV)/installed-dev tools
 	$(BIN)/pytest -q -n auto
+
+quick: $(VENV)/installed-dev
+	$(BIN)/pytest -q -n auto -m quick
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -1,7 +1,8 @@
-// AHB-Lite. Sections are those of Arm IHI 0033B, and docs/buses.md explains the attributes.
+// AHB-Lite. Sections are those of Arm IHI 0033B, and docs/own-bus.md explains the attributes.
 
 (* title = "AHB-Lite: an address phase that overlaps the data phase before it", bus = "ahb",
-   look_for = "h_?trans", needs = "htrans hready | htrans hreadyout", unless = "hgrant hbusreq" *)
+   mentions = "trans", look_for = "h_?trans",
+   needs = "htrans hready | htrans hreadyout", unless = "hgrant hbusreq" *)
 module ahb_lite #(
     parameter int MAX_WAIT      = -1,  // cycles that a data phase may wait; negative for no limit
     parameter int BE32          = 0,   // 1 for word-invariant big-endian byte lanes

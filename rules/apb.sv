@@ -1,7 +1,8 @@
-// APB, from APB2 on. docs/buses.md explains the attributes.
+// APB, from APB2 on. docs/own-bus.md explains the attributes.
 
 (* title = "APB: a setup cycle, then access cycles until PREADY", bus = "apb",
-   look_for = "p_?enable", needs = "psel penable" *)
+   mentions = "enable", look_for = "p_?enable",
+   needs = "psel penable" *)
 module apb #(
     parameter int MAX_WAIT   = -1,  // cycles that PSEL may wait for PREADY; negative for no limit
     parameter int ADDR_WIDTH = 32,

@@ -1,7 +1,7 @@
-// Avalon memory-mapped. docs/buses.md explains the attributes.
+// Avalon memory-mapped. docs/own-bus.md explains the attributes.
 
 (* title = "Avalon-MM: reads and writes, with waitrequest, bursts and pipelined read data", bus = "avalon_mm",
-   look_for = "wait_?req|read_?data_?valid",
+   mentions = "wait valid", look_for = "wait_?req|read_?data_?valid",
    needs = "read waitrequest | write waitrequest | read readdatavalid",
    if_asked = "read address | write address" *)
 module avalon_mm #(

@@ -1,7 +1,9 @@
-// Avalon streaming. docs/buses.md explains the attributes.
+// Avalon streaming. docs/own-bus.md explains the attributes.
 
 (* title = "Avalon-ST: one channel of symbols, in packets", bus = "avalon_st",
-   look_for = "of_?packet|^as[io]_|av_?st|(^|_)st[0-9]*_[se]op", needs = "valid ready | valid data" *)
+   mentions = "packet asi_ aso_ avst av_st _sop _eop",
+   look_for = "of_?packet|^as[io]_|av_?st|(^|_)st[0-9]*_[se]op",
+   needs = "valid ready | valid data" *)
 module avalon_st #(
     parameter int MAX_WAIT      = -1,  // cycles that valid may wait for ready; negative for no limit
     parameter int READY_LATENCY = -1,  // the interface's readyLatency, if that is above 0

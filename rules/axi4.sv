@@ -1,7 +1,7 @@
-// AXI4 and AXI3. Sections are those of Arm IHI 0022E, and docs/buses.md explains the attributes.
+// AXI4 and AXI3. Sections are those of Arm IHI 0022E, and docs/own-bus.md explains the attributes.
 
 (* title = "AXI4 and AXI3: bursts on five channels, matched by ID", bus = "axi", customary = "AXI",
-   look_for = "[wr]_*valid|^resp$|^strb$",
+   mentions = "valid resp strb", look_for = "[wr]_*valid|^resp$|^strb$",
    needs = "awvalid awready | arvalid arready | wvalid wready bvalid bready",
    if_asked = "wvalid wready | rvalid rready | bvalid bready" *)
 module axi4 #(

@@ -1,8 +1,8 @@
-// AXI4-Lite. Sections are those of Arm IHI 0022E, and docs/buses.md explains the attributes.
+// AXI4-Lite. Sections are those of Arm IHI 0022E, and docs/own-bus.md explains the attributes.
 // LiteX gives every channel a LAST, so beside an AWLAST a WLAST is no sign of bursts.
 
 (* title = "AXI4-Lite: single beats on five channels, in order", bus = "axi", customary = "AXI",
-   look_for = "[wr]_*valid|^resp$|^strb$",
+   mentions = "valid resp strb", look_for = "[wr]_*valid|^resp$|^strb$",
    needs = "awvalid awready | arvalid arready | wvalid wready bvalid bready",
    if_asked = "wvalid wready | rvalid rready | bvalid bready",
    unless = "awlen arlen wlast-awlast rlast-arlast awid arid bid rid awsize arsize awlock arlock" *)

@@ -1,7 +1,8 @@
-// AXI4-Stream. Sections are those of Arm IHI 0051A, and docs/buses.md explains the attributes.
+// AXI4-Stream. Sections are those of Arm IHI 0051A, and docs/own-bus.md explains the attributes.
 
 (* title = "AXI4-Stream: one channel of bytes, in packets", bus = "stream", customary = "AXI4STREAM",
-   look_for = "t_*valid", needs = "tvalid tready | tvalid tdata" *)
+   mentions = "valid", look_for = "t_*valid",
+   needs = "tvalid tready | tvalid tdata" *)
 module axi_stream #(
     parameter int MAX_WAIT   = -1,  // cycles that TVALID may wait for TREADY; negative for no limit
     parameter int XILINX     = -1,  // 1 for AMD's own recommendations

@@ -1,7 +1,7 @@
 // A request stays up until the clock edge at which it is acknowledged. Both sides share one clock.
 //
-// `tentative`: many signals named req and ack follow some other convention, so this pack only warns
-// unless it is asked for.
+// `tentative`: many signals named req and ack follow some other convention, so a failure is only
+// a suspect unless this pack is asked for.
 
 (* title = "A request stays up until it is acknowledged, on one clock", tentative *)
 module req_ack #(

@@ -1,11 +1,12 @@
-// TileLink Uncached Lightweight. docs/buses.md explains the attributes.
+// TileLink Uncached Lightweight. docs/own-bus.md explains the attributes.
 
 (* title = "TileLink-UL: requests on A, and responses on D that are matched by source", bus = "tilelink",
-   look_for = "a_+(bits_+)?opcode|^opcode", needs = "a_valid a_ready d_valid d_ready a_opcode",
+   mentions = "opcode", look_for = "a_+(bits_+)?opcode|^opcode",
+   needs = "a_valid a_ready d_valid d_ready a_opcode",
    if_asked = "a_valid a_ready | d_valid d_ready" *)
 module tilelink_ul #(
     parameter int MAX_WAIT      = -1,  // cycles that anything may wait; negative for no limit
-    parameter int IRREVOCABLE   = -1,  // 1 to forbid withdrawing or changing an offer, which TileLink allows
+    parameter int IRREVOCABLE   = -1,  // 1 to forbid withdrawing or changing a stalled beat, which TileLink allows
     parameter int LANES         = 4,   // bytes in a beat; 0 if that is not known
     parameter int ADDRESS_WIDTH = 32,
     parameter int DATA_WIDTH    = 32,

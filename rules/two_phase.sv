@@ -1,4 +1,4 @@
-// Each change of req offers a word, and the same change of ack accepts it. The two sides share no clock.
+// Each change of req presents a word, and the same change of ack accepts it. The two sides share no clock.
 //
 // `clockless`: traceguard ticks `clock` after every change of req, ack or the data. In a simulation, connect
 // a clock that is faster than both sides. Changes in one tick pass if some order of them is legal.

@@ -2,7 +2,8 @@
 // the attributes.
 
 (* title = "Wishbone: classic cycles, or pipelined ones where there is a STALL", bus = "wishbone",
-   look_for = "cyc(?!l)", needs = "stb cyc ack", if_asked = "stb ack | cyc ack" *)
+   mentions = "cyc", look_for = "cyc(?!l)",
+   needs = "stb cyc ack", if_asked = "stb ack | cyc ack" *)
 module wishbone #(
     parameter int MAX_WAIT  = -1,  // cycles that anything may wait; negative for no limit
     parameter int PIPELINED = -1,  // 1 for pipelined cycles, 0 for classic ones; negative to go by STALL

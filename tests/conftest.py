@@ -5,10 +5,22 @@ from traceguard import kernels
 from traceguard.cli.app import run
 from traceguard.kernels import dispatch
 from traceguard.waves import memory
-from traceguard.waves.vcd import grouping, pieces, source
+from traceguard.waves.formats.vcd import grouping, pieces, source
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# The files of `make quick`, without their `test_`. Each stage of a check has some.
+QUICK = {
+    "csv_as_saved", "captures", "rule_files", "handshake_rules", "clockless", "discovery", "bus_discovery",
+    "conventions", "house_styles", "clocks_and_resets", "machine_tables", "machine_replay", "suspects",
+    "no_silent_pass", "find", "transfers", "export", "configuration", "json_schema", "python_api",
+}  # fmt: skip
+
+
+def pytest_itemcollected(item):
+    if item.path.stem.removeprefix("test_") in QUICK:
+        item.add_marker("quick")
 
 
 @pytest.fixture(params=[False, True], ids=["plain", "compiled"])

@@ -7,12 +7,12 @@ import pytest
 
 import traceguard
 from traceguard.checks.assertions import AssertionMonitor
-from traceguard.checks.clockless import ClocklessMonitor
-from traceguard.checks.machines import stepping
-from traceguard.checks.machines.monitor import MachineMonitor
-from traceguard.checks.options import Options
+from traceguard.checks.fsm import stepping
+from traceguard.checks.fsm.monitor import MachineMonitor
+from traceguard.checks.interfaces.clockless import ClocklessMonitor
 from traceguard.formal.monitors.monitor import PRINTERS, build_monitor
 from traceguard.formal.monitors.names import identifier
+from traceguard.options import Options
 
 ENDINGS = {"verilog": "v", "systemverilog": "sv", "vhdl": "vhd"}
 

@@ -15,20 +15,21 @@ with samples for its operands, and another program's as FOREIGN says, unless ELS
 import doctest
 import os
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 from unittest.mock import MagicMock
 
 import pytest
+import typer
 import yaml
 from markdown_it import MarkdownIt
 from support import COMMAND, ROOT, SAMPLES
 
-from traceguard.cli.app import COMMANDS
+from traceguard.cli.app import COMMANDS, application
 
 PAGES = [ROOT / "README.md", SAMPLES / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXCERPTS = ("python", "systemverilog", "csv")
@@ -61,7 +62,9 @@ FOREIGN = {  # a script around the command, which has to pass a trace
     "traceguard check run.vcd --clock D0 --bind valid=D1 --bind ready=D2",
 }
 ELSEWHERE = {  # how each starts
+    "traceguard --": "test_cli.py asks for completions",
     "make test": ".ci/run runs it",
+    "make quick": "it runs a part of these tests",
     "make lint": ".ci/run runs it",
     "make samples": "it installs; its scripts are run below",
     "make bench": "it takes 30 GB",
@@ -157,8 +160,7 @@ def test_commands_print_what_is_shown(cli, page):
     for step in steps:
         command, _, shown = step.partition("\n")
         program, *arguments = shlex.split(command)
-        assert program == "traceguard"
-        _, output, diagnostics = cli(*arguments)
+        _, output, diagnostics = cli(*arguments) if program == "traceguard" else (0, shell(command), "")
         assert fits(shown, output + diagnostics), f"$ {command}\n{output}{diagnostics}"
         unread = {name for name in unread if name not in command + diagnostics}
     assert not unread
@@ -227,19 +229,19 @@ def commands_of(page):
     return {"check", *re.findall(rf"traceguard ({'|'.join(COMMANDS)})\b", page.read_text())}
 
 
-def options_of(cli, command):
-    return set(re.findall(r"(?m)(?:^  |, )(--?[a-zA-Z][-\w]*)", cli(command, "--help")[1]))
+def options_of(command):
+    parameters = typer.main.get_command(application()).commands[command].params
+    return {"--help", "-h", *(name for each in parameters for name in each.opts if name.startswith("-"))}
 
 
 @pytest.fixture
 def parses(cli, monkeypatch):
     """Whether a command takes these words, with any operands that they leave out. Nothing is run."""
-    for command in COMMANDS:
-        monkeypatch.setattr(import_module(f"traceguard.cli.{command}"), "run", lambda arguments: 0)
+    monkeypatch.setattr(typer.core.TyperCommand, "invoke", lambda command, context: 0)
 
     def attempt(command, *words):
         words = ["1" if word == "N" else word for word in words]
-        if len(words) == 1 and words[0] in options_of(cli, command):
+        if len(words) == 1 and words[0] in options_of(command):
             return True
         return any(cli(command, *["operand"] * missing, *words)[0] == 0 for missing in range(3))
 
@@ -247,10 +249,12 @@ def parses(cli, monkeypatch):
 
 
 @each_page()
-def test_commands_and_options_in_the_prose_are_parsed(page, parses):
+def test_commands_and_options_in_the_prose_are_parsed(cli, page, parses):
     """An option has to be one of `check`, or of a command that the page names."""
     for span in quoted(page):
-        if re.match(r"--?[a-zA-Z]", span):
+        if span.endswith("-completion"):
+            assert span.split()[-1] in cli("--help")[1]
+        elif re.match(r"--?[a-zA-Z]", span):
             assert any(parses(command, *shlex.split(span)) for command in commands_of(page)), span
         elif re.match(rf"(traceguard|{'|'.join(COMMANDS)}) ", span):
             assert parses(*shlex.split(span.removeprefix("traceguard "))), span
@@ -294,13 +298,6 @@ def test_the_scripts_of_make_samples_write_the_samples():
     assert {*os.listdir("sample_traces"), "README.md"} == set(os.listdir(SAMPLES))
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_every_option_is_on_a_page_about_its_command(cli, command):
-    text = "".join(page.read_text() for page in PAGES if command in commands_of(page))
-    other_spellings = {"--output", "-j", "-v"}
-    assert options_of(cli, command) - set(re.findall(r"-[-\w]+", text)) <= other_spellings
-
-
 @each_page()
 def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
@@ -310,3 +307,9 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in [
             re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
         ]
+
+
+@pytest.mark.parametrize("name", ["commands.md", "bus-rules.md", "diagnostics.md"])
+def test_the_reference_pages_are_those_of_the_code(name):
+    pages = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["PAGES"]
+    assert (ROOT / "docs" / name).read_text() == pages[name]()

@@ -1,1 +1,1 @@
-"""From names to candidate interfaces; their values then settle clock, reset and pairing."""
+"""From names to bindings. Values then settle each one's clock, reset and lanes."""

@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traceguard.binding.clocks import ClockRank, mentions_clock
-from traceguard.binding.view import View
-from traceguard.binding.wires import Wires
+from traceguard.binding.clocks import ClockRank
+from traceguard.binding.wires import BlockView, Wires
 from traceguard.kernels import Indexes, Ints, expect_work, kernel
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import Expr
@@ -53,14 +52,14 @@ class ClockEvidence:
     def exprs(self) -> list[Expr]:
         return [*self._wires.exprs.values(), *set[Expr]().union(*self._followers.values())]
 
-    def watch(self, clocks: Sequence[Clock], exprs: Iterable[Expr]) -> None:
+    def watch(self, clocks: Mapping[Clock, ClockRank], exprs: Iterable[Expr]) -> None:
         """Add an interface. A lone candidate with a clock's name needs no evidence."""
-        if len(clocks) > 1 or not all(map(_is_named, clocks)):
+        if len(clocks) > 1 or any(rank.is_unnamed for rank in clocks.values()):
             self._wires.watch(map(_wire, clocks))
             for clock in clocks:
                 self._followers[clock].update(exprs)
 
-    def feed(self, view: View) -> None:
+    def feed(self, view: BlockView) -> None:
         self._wires.feed(view)
         alike: dict[Hashable, list[Clock]] = defaultdict(list)
         for clock in self._followers:
@@ -86,10 +85,10 @@ class ClockEvidence:
             clock: track
             for clock in ranks
             if (track := self._tracks.get(clock))
-            and (track.cycles if _is_named(clock) else track.is_periodic)
+            and (track.is_periodic if ranks[clock].is_unnamed else track.cycles)
         }
         if not tracks:
-            return next(filter(_is_named, ranks), None)
+            return next((clock for clock, rank in ranks.items() if not rank.is_unnamed), None)
         any_track = next(iter(tracks.values()))
         # The payload is a last resort: out of a clock crossing, it moves with the other clock too.
         is_still = sum(any_track.fit(expr).changes for expr in handshake) < _ENOUGH_CHANGES
@@ -222,8 +221,3 @@ def _moves(changes: Changes) -> Steps:
 
 def _wire(clock: Clock) -> Expr:
     return ex.of_signal(clock.signals[0])
-
-
-def _is_named(clock: Clock) -> bool:
-    """A signal with a clock's name only has to tick. Any other has to tick evenly."""
-    return mentions_clock(clock.signals[0].name)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
-from traceguard.binding.named_bits import NamedBits
+from traceguard.binding.conventions import Conventions
 from traceguard.binding.names import words
-from traceguard.waves.paths import Scope, enclosing
+from traceguard.waves.hierarchy.paths import Scope, enclosing
+from traceguard.waves.hierarchy.signals import Hierarchy, NameTest, Signal
 from traceguard.waves.sampling import Clock
-from traceguard.waves.signals import Hierarchy
 
-_MOST_NAMESAKES = 24  # clocks of one name in the scopes below an interface, in a very large design
+MOST_NAMESAKES = 200  # the wires that are read, of the clocks with one name and depth below a scope
 
 _CLOCK = re.compile(r"clk|clock|(?<![a-z])[st]?ck(?![a-z])", re.IGNORECASE)
 _NOT_A_CLOCK = re.compile(
@@ -26,16 +26,49 @@ _INVERTED = re.compile(
 )
 
 
+class NamedBits:
+    """The one-bit wires that have a certain kind of name."""
+
+    def __init__(self, hierarchy: Hierarchy, words: Iterable[str], fits: NameTest) -> None:
+        """Each name that fits holds one of the `words`."""
+        self._hierarchy, self._near, self._fits = hierarchy, hierarchy.select(words, fits), cache(fits)
+        self._in_children: dict[tuple[Scope, int], list[Signal]] = {}
+
+    def at(self, scope: Scope) -> list[Signal]:
+        return list(filter(self._is_wanted, self._near.signals_in(scope)))
+
+    def within(self, scope: Scope) -> list[Signal]:
+        return list(filter(self._is_wanted, self._near.signals_within(scope)))
+
+    def distinct(self, scope: Scope, most_wires: int) -> dict[Signal, int]:
+        """Those within a scope, as `Selection.distinct_within` counts them."""
+        return {
+            s: count
+            for s, count in self._near.distinct_within(scope, most_wires).items()
+            if self._is_wanted(s)
+        }
+
+    def in_children(self, scope: Scope, most_wires: int) -> list[Signal]:
+        if (scope, most_wires) not in self._in_children:
+            found = self._near.distinct_in_children(scope, most_wires)
+            self._in_children[scope, most_wires] = list(filter(self._is_wanted, found))
+        return self._in_children[scope, most_wires]
+
+    @cached_property
+    def exist(self) -> bool:
+        return bool(self.distinct((), most_wires=1))
+
+    def _is_wanted(self, signal: Signal) -> bool:
+        return signal.width == 1 and signal.kind == "bits" and bool(self._fits(signal.name))
+
+
 class ClockRank(NamedTuple):
     """Breaks a tie between clocks that the values fit equally well. The lowest wins."""
 
     distance: int
     unlikeness: int  # of its name and the interface's
     is_inverted: bool
-
-
-def mentions_clock(name: str) -> bool:
-    return bool(_CLOCK.search(name))
+    is_unnamed: bool  # its name is no clock's, so it has to tick evenly
 
 
 def affinity(name: str, others: Iterable[str]) -> int:
@@ -50,21 +83,26 @@ def own_words(name: str) -> frozenset[str]:
     return frozenset(re.sub(generic, "", word) for word in words(name)) - {""}
 
 
-def _is_clock_name(name: str) -> bool:
-    return mentions_clock(name) and not any(map(_NOT_A_CLOCK.fullmatch, words(name)))
-
-
 class ClockNames(NamedBits):
-    def __init__(self, hierarchy: Hierarchy) -> None:
-        super().__init__(hierarchy, ["clk", "ck"], _is_clock_name)
+    """The signals that are named like clocks."""
+
+    def __init__(self, hierarchy: Hierarchy, conventions: Conventions) -> None:
+        self._own_words = conventions.words("clocks")
+        super().__init__(hierarchy, ["clk", "ck", *self._own_words], self._is_clock_name)
+
+    def _mentions_clock(self, name: str) -> bool:
+        return bool(_CLOCK.search(name)) or not self._own_words.isdisjoint(words(name))
+
+    def _is_clock_name(self, name: str) -> bool:
+        return self._mentions_clock(name) and not any(map(_NOT_A_CLOCK.fullmatch, words(name)))
 
     def candidates(self, scopes: Sequence[Scope], stem: str) -> dict[Clock, ClockRank]:
         """The clocks near an interface, by rank. Where no name is a clock's, any bit may be one."""
         outer = enclosing(scopes)
-        inner = [signal for scope in scopes for signal in self.in_children(scope, _MOST_NAMESAKES)]
+        inner = [signal for scope in scopes for signal in self.in_children(scope, MOST_NAMESAKES)]
         ranked = [(-len(scope), signal) for scope in outer for signal in self.at(scope)]
         ranked += [(1, signal) for signal in inner if signal.scope not in outer]
-        ranked = ranked or [(len(signal.scope), signal) for signal in self.thinned((), _MOST_NAMESAKES)]
+        ranked = ranked or [(len(signal.scope), signal) for signal in self.distinct((), MOST_NAMESAKES)]
         ranked = ranked or [
             (-len(scope), signal)
             for scope in outer
@@ -74,7 +112,15 @@ class ClockNames(NamedBits):
             and not any(map(_NOT_A_CLOCK.fullmatch, words(signal.name)))
         ]
         fit = {name: affinity(name, [stem]) for name in {signal.name for _, signal in ranked}}
-        ranks = [(ClockRank(depth, -fit[s.name], bool(_INVERTED.search(s.name))), s) for depth, s in ranked]
+        ranks = [
+            (
+                ClockRank(
+                    depth, -fit[s.name], bool(_INVERTED.search(s.name)), not self._mentions_clock(s.name)
+                ),
+                s,
+            )
+            for depth, s in ranked
+        ]
         by_wire: dict[tuple[int, ...], tuple[Clock, ClockRank]] = {}
         for rank, signal in sorted(ranks, key=lambda entry: entry[0]):
             if signal.wires not in by_wire:

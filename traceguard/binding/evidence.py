@@ -12,19 +12,18 @@ from typing import TypeVar
 
 import numpy as np
 
-from traceguard.binding.candidate import Probe
+from traceguard.binding.binding import BoundSignal
 from traceguard.binding.clock_fit import ClockEvidence
-from traceguard.binding.lanes import LaneEvidence, may_be_matrix
-from traceguard.binding.payload import lane_of
 from traceguard.binding.reset_fit import ResetEvidence
-from traceguard.binding.view import View
-from traceguard.binding.wires import Wires
-from traceguard.waves.signals import Signal
+from traceguard.binding.wires import BlockView, LaneEvidence, Wires, may_be_matrix
+from traceguard.waves.hierarchy.signals import Signal
 
 Decision = TypeVar("Decision")
 
 
 class Evidence:
+    """The tallies of one trace, and the decisions that were made on them."""
+
     def __init__(self) -> None:
         self.clocks = ClockEvidence()
         self.wires = Wires()
@@ -41,13 +40,13 @@ class Evidence:
         exprs = (*self.clocks.exprs, *self._lanes.exprs, *self.wires.exprs.values())
         return {signal for expr in exprs for signal in expr.signals}
 
-    def feed(self, view: View) -> None:
+    def feed(self, view: BlockView) -> None:
         """Take the part of a block that no earlier reading has shown."""
         times = view.block.times
         if times[-1] <= self.time:
             return
         if seen := int(np.searchsorted(times, self.time, side="right")):
-            view = View(view.block.between(seen, len(times)), {}, ())
+            view = BlockView(view.block.between(seen, len(times)), {}, ())
         for part in (self.clocks, self.wires, self.resets, self._lanes):
             part.feed(view)
         self.time = int(times[-1])
@@ -58,16 +57,16 @@ class Evidence:
         self._decisions.append((decide, decision, self.time))
         return decision
 
-    def ready_of(self, valid: Probe, ready: Probe) -> Probe:
+    def ready_of(self, valid: BoundSignal, ready: BoundSignal) -> BoundSignal:
         """The ready that answers a valid. For a lane of a crossbar, that may be another bit of the vector."""
-        if valid.lane is None or valid.lane != ready.lane:
+        if valid.lane is None or ready.lane is None:
             return ready
         (valids,), (readies,), lane = valid.expr.signals, ready.expr.signals, valid.lane
         if valids.width != readies.width or not may_be_matrix(valids.width):
             return ready
         self._lanes.watch(valids, readies)
         own = self.decide(lambda: self._lanes.ready_lane(valids, readies, lane))
-        return lane_of(Probe.of(readies), own, readies.width)
+        return BoundSignal.of(readies).of_lane(own, readies.width)
 
     def is_outdated(self) -> bool:
         """Whether some decision would now be another."""

@@ -1,60 +1,61 @@
-"""Which of an interface's neighbours travel with its valid."""
+"""Find which of a pair's neighbours travel with its valid."""
 
 from __future__ import annotations
 
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import islice, product, takewhile
 from typing import NamedTuple
 
-from traceguard.binding.candidate import Probe
-from traceguard.binding.names import DIRECTIONS, Spelling, is_copy, stream_prefix, without_index, words
+from traceguard.binding.binding import Binding, BoundSignal, lane_number
+from traceguard.binding.conventions import Conventions
+from traceguard.binding.names import NameParser, RoleName, words
 from traceguard.sva import expr as ex
-from traceguard.waves.paths import Scope, outline
-from traceguard.waves.signals import Hierarchy, Signal
+from traceguard.sva.expr import Expr
+from traceguard.waves.hierarchy.paths import Scope, name_pattern, without_index
+from traceguard.waves.hierarchy.signals import Hierarchy, Selection, Signal
 
-_PAYLOAD = re.compile(
-    r"(data|dat|payload|bits|msg|word|flit|packet|pkt|addr|address|adr|last|first|keep|strb|be|user|id"
-    r"|dest|len|length|size|burst|lock|cache|prot|qos|region|atop|tag|opcode|op|cmd|param|source|sink|mask"
-    r"|corrupt|denied|sop|eop|sof|eof|startofpacket|endofpacket|channel|wdata|wstrb|wmask|we|wen|write)\d*"
-    r"|(bits|payload|param)_.+|data__.+"
-)
 # Payload on a response channel. Beside an address they are the answer, and flow the other way.
 _RESPONSE = re.compile(r"(rdata|resp|err|error|instr|insn)\d*")
 _REQUEST = re.compile(r"(addr|address|adr|wdata)\d*")
 _READ_PORT = {"rd", "read", "fetch", "imem", "rom", "ifu", "instr", "inst"}
-_UNITS = ("pd", "pld", "byte", "char", "pixel", "sample", "symbol")  # payload where there is no other
 _STATUS = re.compile(
     r"level|count|cnt|fill|used|free|full|empty|state|ptr|credit|rdata|ready|rdy|valid|vld|clk"
 )
 _VALID, _READY = (re.compile(rf"(.+?)_?t?(?:{role})") for role in ("valid|vld", "ready|rdy"))
 _UNDIRECTED_DATA = re.compile(r"data_?(in|out|i|o)|[io]_data|d(in|out)", re.IGNORECASE)
+_FLOW_WORDS = (("in",), ("out",))
+
+
+class Payload(NamedTuple):
+    signals: list[BoundSignal]
+    is_guess: bool
+    guesses: list[BoundSignal]  # beside signals that are sure
 
 
 class Neighbours:
     """The members of one scope that may go with some valids, as payload or under other roles' names."""
 
     def __init__(
-        self, hierarchy: Hierarchy, offers: Sequence[Spelling], role_words: Collection[str] = ()
+        self,
+        hierarchy: Hierarchy,
+        conventions: Conventions,
+        valids: Sequence[RoleName],
+        role_words: Collection[str] = (),
     ) -> None:
-        self._hierarchy = hierarchy
-        near, scope = _near(hierarchy, offers, role_words), offers[0].scope
+        self._hierarchy, self._conventions = hierarchy, conventions
+        self._payload_word = re.compile(rf"(?:{conventions.pattern('payload').pattern})\d*")
+        near, scope = self._near(valids, role_words), valids[0].scope
         self._members: dict[str, Signal | Scope] = {child[-1]: child for child in near.inner_scopes(scope)}
-        self._members |= {
-            name: signal for name, signal in near.members(scope).items() if signal.kind in ("bits", "string")
-        }
+        self._members |= {name: s for name, s in near.members(scope).items() if s.kind in ("bits", "string")}
         self._order = {name: place for place, name in enumerate(self._members)}
         self._names = sorted(self._members)
 
-    def starting(self, stem: str) -> list[str]:
-        after = islice(self._names, bisect_left(self._names, stem), None)
-        return sorted(takewhile(lambda name: name.startswith(stem), after), key=self._order.__getitem__)
-
     def framed(self, stem: str, suffix: str, index: str) -> dict[str, str]:
-        """Members named stem + core + suffix + index, by their cores."""
+        """The members named stem + core + suffix + index, by their cores."""
         found = {}
-        for name in self.starting(stem):
+        for name in self._starting(stem):
             bare, own_index = without_index(name)
             if (
                 own_index == index
@@ -75,90 +76,157 @@ class Neighbours:
         is_module = any({"clk", "clock", "ready", "rdy"} & set(words(signal.name)) for signal in fields)
         return [] if is_module else [signal for signal in fields if signal.kind != "parameter"]
 
+    def payload(self, valid: RoleName, lane: int | None) -> Payload:
+        """The payload of a valid, or of one lane of it."""
+        cores = self._cores(valid, lane)
+        known = {
+            core: self._bound(name, valid, lane) for core, name in self._recognised(cores, valid).items()
+        }
+        sure = [signal for core in known for signal in _masked(core, known)]
+        for name in (name + index for index in _indexes(valid, lane) for name in self._own_names(valid)):
+            sure = sure or self._bound(name, valid, lane)
+        prefix = self._conventions.without_role_prefix(valid.stem)
+        if prefix and "data" not in cores:  # it may have fields such as `m_sign`, without the role's prefix
+            valid = valid._replace(stem=f"{prefix}_")
+            cores = self._cores(valid, lane)
+        elif sure:
+            return Payload(sure, False, [])
+        named = (signal for name in self._guesses(cores, valid) for signal in self._bound(name, valid, lane))
+        guesses = [signal for signal in named if signal.expr.width > 1 and signal not in sure]
+        return Payload(sure, False, guesses) if sure else Payload(guesses, True, [])
 
-def _near(hierarchy: Hierarchy, offers: Sequence[Spelling], role_words: Collection[str]) -> Hierarchy:
-    """A name goes with a valid by its prefix or suffix. Beside a bare one, only its own word can tell."""
-    is_any_bare = not all(offer.stem or offer.suffix for offer in offers)
-    marks = {
-        (stream_prefix(stem) or stem.removesuffix("p")).strip("_") or suffix
-        for offer in offers
-        for stem, suffix in [(offer.stem, offer.suffix), *_frames(offer)]
-        if stem or offer.stem or offer.suffix
-    }
-    if not is_any_bare:
-        return hierarchy.mentioning(marks)
-    mention = re.compile("|".join(re.escape(outline(word)) for word in (*marks, *role_words)), re.IGNORECASE)
-    kinds = _PAYLOAD, _RESPONSE, _VALID, _READY, _UNDIRECTED_DATA
-    return hierarchy.narrowed(
-        lambda name: mention.search(name) or any(kind.fullmatch(name.strip("_").lower()) for kind in kinds)
-    )
+    def _near(self, valids: Sequence[RoleName], role_words: Collection[str]) -> Selection:
+        """The names that share a valid's prefix or suffix. Beside a bare valid, only their own words tell."""
+        marks = {
+            (self._conventions.without_role_prefix(stem) or self._unit_stem(stem)).strip("_") or suffix
+            for valid in valids
+            for stem, suffix in [(valid.stem, valid.suffix), *self._frames(valid)]
+            if stem or valid.stem or valid.suffix
+        }
+        if all(valid.stem or valid.suffix for valid in valids):
+            return self._hierarchy.select(marks)
+        mention = re.compile(
+            "|".join(re.escape(name_pattern(w)) for w in (*marks, *role_words)), re.IGNORECASE
+        )
+        kinds = self._payload_word, _RESPONSE, _VALID, _READY, _UNDIRECTED_DATA
+        return self._hierarchy.select(
+            test=lambda name: (
+                mention.search(name) or any(kind.fullmatch(name.strip("_").lower()) for kind in kinds)
+            )
+        )
+
+    def _starting(self, stem: str) -> list[str]:
+        after = islice(self._names, bisect_left(self._names, stem), None)
+        return sorted(takewhile(lambda name: name.startswith(stem), after), key=self._order.__getitem__)
+
+    def _cores(self, valid: RoleName, lane: int | None) -> dict[str, str]:
+        """The neighbours that have the valid's prefix and suffix, by what stands between those."""
+        cores: dict[str, str] = {}
+        for index, (stem, suffix) in product(_indexes(valid, lane), self._frames(valid)):
+            cores = self.framed(stem, suffix, index) | cores
+        return _without_other_channels(cores)
+
+    def _frames(self, valid: RoleName) -> Iterator[tuple[str, str]]:
+        """What may stand before and after a payload word."""
+        suffix = re.sub(r"(?i)_n(?=[io]?$|_)", "_", valid.suffix).replace("__", "_").rstrip("_")
+        yield valid.stem, suffix
+        yield f"{valid.stem}{valid.spelt}_", suffix  # req_data
+        for pattern, replacement in (
+            each["payload_suffix"] for each in self._conventions.having("payload_suffix")
+        ):
+            if match := re.match(pattern, suffix, re.IGNORECASE):
+                yield valid.stem, match.expand(replacement)
+        if not suffix and words(valid.stem) in _FLOW_WORDS:
+            yield "", valid.stem.strip("_")  # in_valid, data_in
+        if not valid.stem and words(suffix) in _FLOW_WORDS:
+            yield suffix.strip("_"), ""  # valid_in, in_data
+
+    def _recognised(self, cores: dict[str, str], valid: RoleName) -> dict[str, str]:
+        is_request = any(map(_REQUEST.fullmatch, cores))
+        is_read_port = is_request and not _READ_PORT.isdisjoint(words(valid.stem))
+
+        def is_payload(core: str) -> bool:
+            if _RESPONSE.fullmatch(core):
+                return not is_request
+            struct, _, field = core.partition("_")
+            # `bits_left` beside `data`, and `payload_next` beside `payload`, only look like fields.
+            if struct in self._conventions.words("sole_structs"):
+                is_stray = "data" in cores
+            else:
+                is_copy = any(map(self._conventions.pattern("copies").fullmatch, words(field)))
+                is_stray = struct in cores and is_copy and not self._payload_word.fullmatch(field)
+            return (
+                bool(self._payload_word.fullmatch(core))
+                and not is_stray
+                and not (is_read_port and core == "data")
+            )
+
+        return {core: name for core, name in cores.items() if is_payload(core)}
+
+    def _own_names(self, valid: RoleName) -> Iterator[str]:
+        """`pixel` beside `pixel_valid`, `din` beside `in_valid`, and `tx_byte` beside `tx_valid`."""
+        if valid.stem.strip("_") and valid.stem.strip("_").lower() not in self._conventions.sure_marks:
+            yield valid.stem.rstrip("_") + valid.suffix
+        if words(valid.stem + valid.suffix) in _FLOW_WORDS:
+            yield "d" + words(valid.stem + valid.suffix)[0]
+        stem = self._unit_stem(valid.stem)
+        for unit in (unit for each in self._conventions.having("units") for unit in each["units"] if stem):
+            yield from (stem + spelt + valid.suffix for spelt in (unit, unit.title(), unit.upper()))
+
+    def _unit_stem(self, stem: str) -> str:
+        return min(stem.removesuffix(each["unit_prefix"]) for each in self._conventions.having("unit_prefix"))
+
+    def _guesses(self, cores: dict[str, str], valid: RoleName) -> list[str]:
+        if len(valid.stem) == 1:  # the `I` of `IREQ` starts too many other names
+            return []
+        if valid.stem or valid.suffix:
+            return [name for core, name in cores.items() if core and not _STATUS.search(core)]
+        return [name for name in self._starting("") if _UNDIRECTED_DATA.fullmatch(name)]
+
+    def _bound(self, name: str, valid: RoleName, lane: int | None) -> list[BoundSignal]:
+        found = []
+        for signal in self.signals(name):
+            whole = BoundSignal.of(signal)._replace(
+                label=".".join((*signal.scope[len(valid.scope) :], signal.name))
+            )
+            if lane is None or without_index(name)[1] != valid.element:
+                found.append(whole)
+            elif signal.width % valid.signal.width == 0:
+                found.append(whole.of_lane(lane, valid.signal.width))
+        return found
 
 
-class Payload(NamedTuple):
-    probes: list[Probe]
-    is_guess: bool
-    extras: list[Probe]  # guesses beside sure probes
+def has_address(payload: Sequence[BoundSignal]) -> bool:
+    return any(_REQUEST.fullmatch(word) for signal in payload for word in words(signal.label))
 
 
-def find_payload(neighbours: Neighbours, offer: Spelling, lane: int | None) -> Payload:
-    """The payload of one lane."""
-    cores = _cores(neighbours, offer, lane)
-    probes = {
-        core: _probes(neighbours, name, offer, lane) for core, name in _recognised(cores, offer).items()
-    }
-    sure = [probe for core in probes for probe in _masked(core, probes)]
-    for name in (name + index for index in _indexes(offer, lane) for name in _own_names(offer)):
-        sure = sure or _probes(neighbours, name, offer, lane)
-    prefix = stream_prefix(offer.stem)
-    if prefix and "data" not in cores:  # `m_tvalid` may have fields such as `m_sign`, without the t
-        offer = offer._replace(stem=f"{prefix}_")
-        cores = _cores(neighbours, offer, lane)
-    elif sure:
-        return Payload(sure, False, [])
-    named = (
-        probe
-        for name in _guesses(neighbours, cores, offer)
-        for probe in _probes(neighbours, name, offer, lane)
-    )
-    guesses = [probe for probe in named if probe.expr.width > 1 and probe not in sure]
-    return Payload(sure, False, guesses) if sure else Payload(guesses, True, [])
+def fields_of(stream: Binding, conventions: Conventions) -> dict[str, Expr]:
+    """A stream's payload by field: `data` for `rx_data_i`. The first alias to have a field gives it."""
+    if stream.protocol.is_bus:
+        return stream.connection.stream_fields()
+    parser = NameParser(stream.protocol, stream.protocol.controls[:1], conventions)
+    stems = [name.stem for name in parser.usable(stream.valid.expr.signals)]
+    stems += [name.rpartition(".")[2] + "_" for name in stream.names]
+    decorations = {*conventions.marks, *conventions.words("fillers")}
+    fields: dict[str, Expr] = {}
+    for signal in stream.payload:
+        label = without_index(signal.label.partition("[")[0])[0]
+        shared = [stem for stem in stems if f"{label}_".startswith(stem)]
+        own = words(label.removeprefix(max(shared, key=len, default=""))) if f"{label}_" not in stems else ()
+        core = "_".join(word for word in own if word not in decorations) or "data"
+        fields.setdefault(conventions.field_names.get(core, core), signal.masked or signal.expr)
+    return fields
 
 
-def _cores(neighbours: Neighbours, offer: Spelling, lane: int | None) -> dict[str, str]:
-    """The neighbours that have the valid's prefix and suffix, by what stands between those."""
-    cores: dict[str, str] = {}
-    for index in _indexes(offer, lane):
-        for stem, suffix in _frames(offer):
-            cores = neighbours.framed(stem, suffix, index) | cores
-    return _own(cores)
-
-
-def _indexes(offer: Spelling, lane: int | None) -> list[str]:
+def _indexes(valid: RoleName, lane: int | None) -> list[str]:
     if lane is None:
-        return [offer.element]
-    number = lane_number(offer.signal, lane)
-    return [offer.element, f"{offer.element}[{number}]", f"{offer.element}({number})"]
+        return [valid.element]
+    number = lane_number(valid.signal, lane)
+    return [valid.element, f"{valid.element}[{number}]", f"{valid.element}({number})"]
 
 
-def lane_number(signal: Signal, lane: int) -> int:
-    return signal.right + lane if signal.left >= signal.right else signal.right - lane
-
-
-def _frames(offer: Spelling) -> Iterator[tuple[str, str]]:
-    """What may stand before and after a payload word."""
-    suffix = re.sub(r"(?i)_n(?=[io]?$|_)", "_", offer.suffix).replace("__", "_").rstrip("_")
-    yield offer.stem, suffix
-    yield f"{offer.stem}{offer.word}_", suffix  # req_data
-    if re.fullmatch(r"(?i)[_x]s[io]?", suffix):
-        yield offer.stem, f"{suffix[0]}d{suffix[2:]}"  # Valid_SO, Data_DO
-    if not suffix and words(offer.stem) in (("in",), ("out",)):
-        yield "", offer.stem.strip("_")  # in_valid, data_in
-    if not offer.stem and words(suffix) in (("in",), ("out",)):
-        yield suffix.strip("_"), ""  # valid_in, in_data
-
-
-def _own(cores: dict[str, str]) -> dict[str, str]:
-    """Without what has a handshake of its own, as `wr_data` has in `wr_data_valid` beside `wr_valid`."""
+def _without_other_channels(cores: dict[str, str]) -> dict[str, str]:
+    """Drop what has a handshake of its own, as `wr_data` has in `wr_data_valid` beside `wr_valid`."""
     valids, readies = ({m[1] for m in map(role.fullmatch, cores) if m} for role in (_VALID, _READY))
     channels = tuple(f"{stem}_" for stem in valids & readies)
     answers = valids if any(map(_REQUEST.fullmatch, cores)) else set()  # beside an address they need no ready
@@ -169,81 +237,13 @@ def _own(cores: dict[str, str]) -> dict[str, str]:
     }
 
 
-def _recognised(cores: dict[str, str], offer: Spelling) -> dict[str, str]:
-    is_request = any(map(_REQUEST.fullmatch, cores))
-    is_read_port = is_request and not _READ_PORT.isdisjoint(words(offer.stem))
-    return {
-        core: name
-        for core, name in cores.items()
-        if (_PAYLOAD.fullmatch(core) and not (is_read_port and core == "data") and not _is_stray(core, cores))
-        or (_RESPONSE.fullmatch(core) and not is_request)
-    }
-
-
-def _is_stray(core: str, cores: dict[str, str]) -> bool:
-    """`bits_left` beside `data` and `payload_next` beside `payload` only look like a struct's fields."""
-    struct, _, field = core.partition("_")
-    if struct == "bits":
-        return not has_bits(cores)
-    return struct in cores and is_copy(field) and not _PAYLOAD.fullmatch(field)
-
-
-def has_address(payload: Sequence[Probe]) -> bool:
-    return any(_REQUEST.fullmatch(word) for probe in payload for word in words(probe.label))
-
-
-def has_bits(cores: Collection[str]) -> bool:
-    """Whether the payload is in `bits`, where Chisel keeps all of it."""
-    return "data" not in cores and any(core.split("_")[0] == "bits" for core in cores)
-
-
-def _own_names(offer: Spelling) -> Iterator[str]:
-    """`pixel` beside `pixel_valid`, `din` beside `in_valid`, and `tx_byte` beside `tx_valid`."""
-    if offer.stem.strip("_") and offer.stem.strip("_").lower() not in DIRECTIONS:
-        yield offer.stem.rstrip("_") + offer.suffix
-    if words(offer.stem + offer.suffix) in (("in",), ("out",)):
-        yield "d" + words(offer.stem + offer.suffix)[0]
-    stem = offer.stem.removesuffix("p")  # NVDLA writes `x_pvld` and `x_pd`
-    for unit in _UNITS if stem else ():
-        yield from (stem + spelt + offer.suffix for spelt in (unit, unit.title(), unit.upper()))
-
-
-def _guesses(neighbours: Neighbours, cores: dict[str, str], offer: Spelling) -> list[str]:
-    if len(offer.stem) == 1:  # the `I` of `IREQ` starts too many other names
-        return []
-    if offer.stem or offer.suffix:
-        return [name for core, name in cores.items() if core and not _STATUS.search(core)]
-    return [name for name in neighbours.starting("") if _UNDIRECTED_DATA.fullmatch(name)]
-
-
-def _probes(neighbours: Neighbours, name: str, offer: Spelling, lane: int | None) -> list[Probe]:
-    probes = []
-    for signal in neighbours.signals(name):
-        label = ".".join((*signal.scope[len(offer.scope) :], signal.name))
-        probe = Probe(signal.path, label, ex.of_signal(signal))
-        if lane is None or without_index(name)[1] != offer.element:
-            probes.append(probe)
-        elif signal.width % offer.signal.width == 0:
-            probes.append(lane_of(probe, lane, offer.signal.width))
-    return probes
-
-
-def lane_of(probe: Probe, lane: int, lanes: int) -> Probe:
-    width = probe.expr.width // lanes
-    low, high = (lane_number(probe.expr.detail, bit) for bit in (lane * width, lane * width + width - 1))
-    select = f"[{low}]" if width == 1 else f"[{high}:{low}]"
-    return Probe(
-        probe.path + select, probe.label + select, ex.bits(probe.expr, lane * width, width), lane=lane
-    )
-
-
-def _masked(core: str, probes: dict[str, list[Probe]]) -> list[Probe]:
-    """Write data means nothing on a read, nor in a byte that is not strobed."""
-    if core != "wdata" or len(probes[core]) != 1:
-        return probes[core]
-    (data,) = probes[core]
-    enables = [found[0].expr for name in ("we", "wen", "write") if (found := probes.get(name))]
-    strobes = [found[0].expr for name in ("wstrb", "wmask", "be", "strb") if (found := probes.get(name))]
+def _masked(core: str, signals: dict[str, list[BoundSignal]]) -> list[BoundSignal]:
+    """The signals of one core. Write data is masked on a read, and in a byte that is not strobed."""
+    if core != "wdata" or len(signals[core]) != 1:
+        return signals[core]
+    (data,) = signals[core]
+    enables = [found[0].expr for name in ("we", "wen", "write") if (found := signals.get(name))]
+    strobes = [found[0].expr for name in ("wstrb", "wmask", "be", "strb") if (found := signals.get(name))]
     lanes = strobes[0].width if strobes and strobes[0].width * 8 == data.expr.width else 0
     if not enables and not lanes:
         return [data]

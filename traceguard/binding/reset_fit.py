@@ -3,35 +3,40 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from traceguard.binding.candidate import Probe
-from traceguard.binding.resets import ResetNames, guessed_level, is_surely_low, strange_words
-from traceguard.binding.view import View
-from traceguard.binding.wires import Wires
+from traceguard.binding.binding import BoundSignal
+from traceguard.binding.resets import ResetNames
+from traceguard.binding.wires import BlockView, Wires
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import Expr
 from traceguard.waves.changes import Changes, Steps
-from traceguard.waves.paths import Scope
-from traceguard.waves.signals import Signal
+from traceguard.waves.hierarchy.paths import Scope
+from traceguard.waves.hierarchy.signals import Signal
 
 _MOST_RESETS = 2  # a line that is asserted more often, and every few transfers, is part of the design's work
 _TRANSFERS_BETWEEN_RESETS = 8
 
 
-class Line(NamedTuple):
+class ResetLine(NamedTuple):
     """A reset or a flush, and the level at which it is asserted."""
 
-    probe: Probe
+    signal: BoundSignal
     level: bool
 
     @property
-    def text(self) -> str:
-        return self.probe.path if self.level else f"!{self.probe.path}"
+    def condition(self) -> BoundSignal:
+        """What is true while it is asserted."""
+        return self.signal if self.level else self.signal.inverted()
+
+
+def condition_text(lines: Iterable[ResetLine]) -> str | None:
+    """The condition that any of some lines is asserted, as `--reset` would take it."""
+    return " || ".join(line.condition.path for line in lines) or None
 
 
 @dataclass
@@ -67,7 +72,7 @@ class ResetEvidence:
     def history(self, line: Signal) -> _History:
         return self._histories[line.wires]
 
-    def feed(self, view: View) -> None:
+    def feed(self, view: BlockView) -> None:
         times, before = view.block.times, self._rises
         self._rises = {expr: self.wires.rises(expr) for expr in before}
         rising = {expr: count - before[expr] for expr, count in self._rises.items() if count > before[expr]}
@@ -100,25 +105,30 @@ def _rises(changes: Changes) -> Steps:
 class ResetChoice:
     """What the evidence says of the lines near one interface."""
 
-    def __init__(self, evidence: ResetEvidence, valids: Sequence[Expr], answers: Sequence[Expr]) -> None:
-        self._evidence, self._valids, self._answers = evidence, valids, answers
+    def __init__(
+        self, evidence: ResetEvidence, names: ResetNames, valids: Sequence[Expr], answers: Sequence[Expr]
+    ) -> None:
+        self._evidence, self._names, self._valids, self._answers = evidence, names, valids, answers
 
     @property
     def requests(self) -> int:
         """How often a valid has risen."""
         return sum(map(self._evidence.wires.rises, self._valids))
 
-    def resets(self, names: ResetNames, scopes: Sequence[Scope], hints: Sequence[str]) -> tuple[Line, ...]:
+    def resets(self, scopes: Sequence[Scope], hints: Sequence[str]) -> tuple[ResetLine, ...]:
         """The nearest lines that work. Failing those, the ones that are tied off, or hold it in reset."""
+        names = self._names
         named = names.candidates(scopes, hints)
         held = [line for line in named if self.is_held(line)]
-        has_own = any(not strange_words(line.name, hints) and strange_words(line.name, ()) for line in named)
+        has_own = any(
+            not names.strange_words(line.name, hints) and names.strange_words(line.name, ()) for line in named
+        )
 
         def works(line: Signal) -> bool:
             if not self.has_moved(line):
                 return False
             # Where the interface has a reset with its own label, another domain's does not stand in for it.
-            return not strange_words(line.name, hints) or not (has_own or self._is_local(line))
+            return not names.strange_words(line.name, hints) or not (has_own or self._is_local(line))
 
         if held and not any(map(self._evidence.wires.was_high, self._valids)):
             chosen = held
@@ -129,13 +139,13 @@ class ResetChoice:
                 or held
                 or [line for line in names.guesses(scopes) if self._is_power_on_reset(line)]
             )
-        return tuple(Line(Probe.of(line), self._reset_level(line)) for line in chosen)
+        return tuple(ResetLine(BoundSignal.of(line), self._reset_level(line)) for line in chosen)
 
-    def flushes(self, named_levels: Mapping[Signal, bool]) -> tuple[Line, ...]:
-        """Those that are not stuck or unconnected, which would hide every violation."""
+    def flushes(self, named_levels: Mapping[Signal, bool]) -> tuple[ResetLine, ...]:
+        """The flushes that are not stuck or unconnected, which would hide every violation."""
         levels = {line: self._level(line, named) for line, named in named_levels.items()}
         return tuple(
-            Line(Probe.of(line), level)
+            ResetLine(BoundSignal.of(line), level)
             for line, level in levels.items()
             if self._evidence.history(line).stretches[not level]
         )
@@ -171,7 +181,9 @@ class ResetChoice:
         return starts_asserted and self.has_moved(line) and not self._is_local(line)
 
     def _reset_level(self, line: Signal) -> bool:
-        return not is_surely_low(line.name) and self._level(line, guessed_level(line.name))
+        return not self._names.is_surely_low(line.name) and self._level(
+            line, self._names.guessed_level(line.name)
+        )
 
     def _level(self, line: Signal, named: bool) -> bool:
         """The level that its name gives, unless the line comes to rest there and the traffic runs there."""

@@ -1,20 +1,43 @@
-"""Find the signals that are one wire, although the file stores them apart."""
+"""Follow wires through a trace: which signals are one wire, and which ready answers each lane's valid."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Container, Hashable, Iterable, Mapping
 
 import numpy as np
 
-from traceguard.binding.candidate import wiring
-from traceguard.binding.view import View
+from traceguard.binding.binding import wiring
+from traceguard.sva import expr as ex
+from traceguard.sva.evaluator import changes_of
 from traceguard.sva.expr import Expr
-from traceguard.waves.logic import any_bit
+from traceguard.waves.changes import Block, Changes
+from traceguard.waves.hierarchy.signals import Signal
+from traceguard.waves.logic import Mask, Plane, any_bit, words
+from traceguard.waves.sampling import Clock, Edges
+
+_BITS_AT_ONCE = 1 << 22
+
+
+class BlockView:
+    """One block, with what all the checks of a pass work out from it once."""
+
+    def __init__(
+        self, block: Block, edges: Mapping[Clock, Edges], sampled_after: Container[tuple[int, ...]]
+    ) -> None:
+        self.block = block
+        self.edges = edges
+        self.sampled_after = sampled_after
+        self._changes: dict[Expr, Changes] = {}
+
+    def changes(self, expr: Expr) -> Changes:
+        if expr not in self._changes:
+            self._changes[expr] = changes_of(expr, self.block.__getitem__)
+        return self._changes[expr]
 
 
 class Wires:
-    """Starts with all signals in one class, and splits a class whenever its members change differently."""
+    """Finds the signals that are one wire. They start in one class, which splits where they differ."""
 
     def __init__(self) -> None:
         self.exprs: dict[Hashable, Expr] = {}
@@ -32,7 +55,7 @@ class Wires:
                 self.exprs[wire] = expr
                 self._classes[0].append(wire)
 
-    def feed(self, view: View) -> None:
+    def feed(self, view: BlockView) -> None:
         for wire, expr in self.exprs.items():
             values = view.changes(expr).values
             high, low = values.is_true(), values.is_false()
@@ -45,10 +68,10 @@ class Wires:
                 self._was_low.add(wire)
         parts: list[list[Hashable]] = []
         for members in self._classes:
-            by_outline: dict[Hashable, list[list[Hashable]]] = {}
+            by_summary: dict[Hashable, list[list[Hashable]]] = {}
             for member in members:
                 changes = view.changes(self.exprs[member])
-                similar = by_outline.setdefault((len(changes.steps), changes.steps[-8:].tobytes()), [])
+                similar = by_summary.setdefault((len(changes.steps), changes.steps[-8:].tobytes()), [])
                 same = next(
                     (part for part in similar if changes.equals(view.changes(self.exprs[part[0]]))), None
                 )
@@ -80,3 +103,77 @@ class Wires:
 
     def was_known(self, expr: Expr) -> bool:
         return wiring(expr) in self._was_high or wiring(expr) in self._was_low
+
+
+class _Vectors:
+    """A vector of valids and one of readies. Row 0 of `orders` pairs equal bits, and the others transpose."""
+
+    def __init__(self, valid: Signal, ready: Signal) -> None:
+        self._valid, self._ready = valid, ready
+        lanes = np.arange(valid.width)
+        sources = [count for count in range(1, valid.width) if valid.width % count == 0]
+        self._orders = np.array([lanes.reshape(count, -1).T.ravel() for count in sources])
+        self._withdrawn = np.zeros(
+            self._orders.shape, np.int64
+        )  # falls of each valid while its ready was low
+        self._valid_falls, self._ready_falls = np.zeros((2, valid.width), np.int64)
+
+    def feed(self, view: BlockView) -> None:
+        valid, ready = view.block[self._valid], view.block[self._ready]
+        waiting = ready.at(valid.steps - 1)
+        is_low = ~(waiting.value | waiting.unknown_plane)
+        falls, ready_falls = (
+            own.ones[:-1] & ~(own.value | own.unknown_plane)[1:] for own in (valid.values, ready.values)
+        )
+        size = _BITS_AT_ONCE // self._valid.width
+        for start in range(0, max(len(falls), len(ready_falls)), size):
+            fell, low, dropped = (
+                self._bits(plane[start : start + size]) for plane in (falls, is_low, ready_falls)
+            )
+            self._valid_falls += np.count_nonzero(fell, axis=1)
+            self._ready_falls += np.count_nonzero(dropped, axis=1)
+            self._withdrawn += [np.count_nonzero(fell & low[order], axis=1) for order in self._orders]
+
+    def _bits(self, plane: Plane) -> Mask:
+        """A row for each lane."""
+        octets = np.ascontiguousarray(words(plane)).view(np.uint8)
+        return np.unpackbits(octets, axis=1, count=self._valid.width, bitorder="little").T.copy().view(bool)
+
+    def ready_lane(self, lane: int) -> int:
+        totals = self._withdrawn.sum(axis=1)
+        order, broken = self._orders[totals.argmin()], np.flatnonzero(self._withdrawn[0])
+        if 4 * totals.min() >= totals[0]:
+            return lane
+        if len(broken) == 1:  # a bug in one lane may well hide behind another lane's idle ready
+            (only,) = broken
+            is_never_answered = self._withdrawn[0, only] == self._valid_falls[only] > 1
+            if not is_never_answered or self._ready_falls[order[only]] < 2:
+                return lane
+        return int(order[lane])
+
+
+class LaneEvidence:
+    """Finds crossbars, which number their valids by source and their readies by sink."""
+
+    def __init__(self) -> None:
+        self._vectors: dict[tuple[Signal, Signal], _Vectors] = {}
+
+    @property
+    def exprs(self) -> list[Expr]:
+        return [ex.of_signal(signal) for pair in self._vectors for signal in pair]
+
+    def watch(self, valid: Signal, ready: Signal) -> None:
+        if (valid, ready) not in self._vectors:
+            self._vectors[valid, ready] = _Vectors(valid, ready)
+
+    def feed(self, view: BlockView) -> None:
+        for vectors in self._vectors.values():
+            vectors.feed(view)
+
+    def ready_lane(self, valid: Signal, ready: Signal, lane: int) -> int:
+        """The same lane, unless a transposition explains why its valid falls."""
+        return self._vectors[valid, ready].ready_lane(lane)
+
+
+def may_be_matrix(width: int) -> bool:
+    return any(width % count == 0 for count in range(2, width))

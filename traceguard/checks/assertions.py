@@ -1,20 +1,23 @@
-"""Evaluate assertions that share a clock, block after block."""
+"""Evaluate assertions that share a clock, block after block, and explain their failures."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from traceguard.binding.candidate import Probe
-from traceguard.binding.caveats import allowed
-from traceguard.checks.explanation import Explanation, message
+import numpy as np
+
+from traceguard.binding.binding import BoundSignal
+from traceguard.checks.observations import Check, CheckKind, Reading, Violation
 from traceguard.checks.recorder import Recorder
-from traceguard.checks.results import Check, Moment, Reading, Violation
+from traceguard.diagnostics import Caveat
 from traceguard.errors import TraceguardError
-from traceguard.sva.attempts import Disabling, Failures
-from traceguard.sva.evaluator import Evaluator, Samples
+from traceguard.protocols.traffic import Moment
+from traceguard.sva.attempts import Culprit, Disabling, Failures
+from traceguard.sva.evaluator import AtRows, Evaluator, Samples
 from traceguard.sva.expr import LOOKING_BACK, TRUE, Expr, conjuncts
+from traceguard.sva.nodes import Circuit
 from traceguard.sva.running import BoundProperty, Pulses, disabling_of
-from traceguard.sva.tree import ANY_CYCLE, Assertion
+from traceguard.sva.tree import ANY_CYCLE, Assertion, Term
 
 
 class Rule:
@@ -33,18 +36,13 @@ class Rule:
         # Leaves are evaluated in every block anyway. Whatever else looks back has to be as well.
         is_all_leaves = not (assertion.template or assertion.terms or self.claim.circuit.assignments)
         self.remembered = [] if is_all_leaves else list({p: None for p in parts if p.op in LOOKING_BACK})
-        owed = [part for term in assertion.body.obligation.terms() for part in conjuncts(term.bind(ports))]
-        # What it owes, for as long as all of that has needed values from before the trace.
-        self.unjudged = [part for part in owed if part != TRUE]
+        obligations = [
+            part for term in assertion.body.obligation.terms() for part in conjuncts(term.bind(ports))
+        ]
+        # Its obligations, for as long as all of that has needed values from before the trace.
+        self.unjudged = [part for part in obligations if part != TRUE]
         self.first_hit: Moment | None = None  # of a cover
-        self.check = Check(
-            assertion.name,
-            interface,
-            caveat=allowed("its action block only warns") if assertion.is_warning else None,
-            kind="cover" if assertion.is_cover else assertion.attributes.get("kind"),
-            is_assumption=assertion.is_assumption,
-            place=assertion.place,
-        )
+        self.check = new_check(assertion, interface)
 
     @property
     def judged(self) -> set[Expr]:
@@ -54,14 +52,14 @@ class Rule:
 
     def tally(self) -> Check:
         if self.assertion.is_cover:
-            return self.check.copy(pending=0)
+            return self.check.snapshot(pending=0)
         attempts = self.claim.attempts
         oldest = attempts.oldest_pending
-        return self.check.copy(
+        return self.check.snapshot(
             triggered=0 if self.unjudged and not self.check.failures else self.check.triggered,
             pending=self.check.pending + attempts.pending,
             oldest_pending=Moment(*oldest) if oldest else None,
-            is_unfinished=attempts.owes,
+            is_unfinished=attempts.is_unfinished,
         )
 
     def abandon(self) -> None:
@@ -69,12 +67,29 @@ class Rule:
         self.trigger.attempts.abandon()
 
 
+def new_check(assertion: Assertion, interface: str) -> Check:
+    """An empty tally for a rule, with a caveat if the rule says itself that it only warns."""
+    marks = assertion.attributes
+    reason = marks.get("warning") or ("its action block only warns" if assertion.is_warning else "")
+    return Check(
+        assertion.name,
+        interface,
+        CheckKind.of(assertion),
+        caveats=(Caveat.RULE_WARNS(reason=reason),) if reason else (),
+        is_assumption=assertion.is_assumption,
+        blame=marks.get("blame"),
+        place=assertion.place,
+    )
+
+
 class AssertionMonitor:
+    """Evaluates some rules on one clock, and records the `signals` around each rule's first failure."""
+
     def __init__(
-        self, rules: Sequence[Rule], probes: Sequence[Probe], context: int, unfolded: int = 0
+        self, rules: Sequence[Rule], signals: Sequence[BoundSignal], context: int, unfolded: int = 0
     ) -> None:
         self.rules = rules
-        self.probes = probes
+        self.signals = signals
         self.from_power_on = True  # cycle 0 is the design's first, which it is not in a capture
         self._evaluator = Evaluator()
         self._recorder = Recorder(context, unfolded)
@@ -93,7 +108,7 @@ class AssertionMonitor:
         evaluate.at_power_on |= self.from_power_on and not samples.edges.first_cycle
         for pulse, values in pulses.items():
             evaluate.provide(pulse, values)
-        self._recorder.begin(samples.edges, [evaluate(probe.expr) for probe in self.probes])
+        self._recorder.begin(samples.edges, [evaluate(signal.expr) for signal in self.signals])
         self._observe(samples, evaluate)
         for rule in self.rules:
             try:
@@ -125,7 +140,7 @@ class AssertionMonitor:
         """What one more edge would find in rules that have passed. This spends the monitor."""
         self.rules = [rule for rule in self.rules if not rule.check.failures]
         for rule in self.rules:
-            rule.check = rule.check.copy()
+            rule.check = rule.check.snapshot()
         self._recorder.stop_growing()
         self.feed(samples)
         return [rule.check.first_violation for rule in self.rules if rule.check.first_violation]
@@ -164,10 +179,10 @@ class AssertionMonitor:
         why = Explanation(assertion, rule.claim.circuit, failures.culprits, self._evaluator, row)
         judged = {part for term in why.terms for part in term.expr.walk()} or rule.judged
         readings = []
-        for column, probe in enumerate(self.probes):
-            if probe.expr in judged:
+        for column, signal in enumerate(self.signals):
+            if signal.expr in judged:
                 old, new = waveform.value(column, cycle - 1), waveform.value(column, cycle)
-                readings.append(Reading(probe.label, None if old == new else old, new or ""))
+                readings.append(Reading(signal.label, None if old == new else old, new or ""))
         return Violation(
             rule.check.rule,
             rule.check.interface,
@@ -187,7 +202,9 @@ class AssertionMonitor:
 
     def _shown(self, rule: Rule) -> dict[int, str]:
         return {
-            n: probe.label for n, probe in enumerate(self.probes) if rule.reads.issuperset(probe.expr.signals)
+            n: signal.label
+            for n, signal in enumerate(self.signals)
+            if rule.reads.issuperset(signal.expr.signals)
         }
 
     def _waiting_since(self) -> Iterable[int]:
@@ -201,3 +218,60 @@ class AssertionMonitor:
 
     def _note_failures(self, rule: Rule, failures: Failures, samples: Samples) -> None:
         """Called with all of a rule's failures in a block."""
+
+
+class Explanation:
+    """The terms that failed an attempt in one row of a block, and their values that are not signals."""
+
+    def __init__(
+        self, assertion: Assertion, circuit: Circuit, culprits: Sequence[Culprit], block: Evaluator, row: int
+    ) -> None:
+        self._written = assertion.terms
+        self._locals = {local: value for culprit in culprits for local, value in culprit.values.items()}
+        self._evaluate = AtRows(block, np.array([row]), self._locals.__getitem__)
+        by_leaf = [list(self._terms_of(*circuit.leaves[leaf])) for leaf, _ in culprits]
+        guilty = [term for own in by_leaf for term in own]
+        # The antecedent held, as it should. It is to blame only where nothing else is.
+        guilty = [term for term in guilty if not term.is_premise] or guilty
+        # A term that closed every way on, as that of a `throughout` does, is the whole story.
+        ways = [own for own in by_leaf if any(term in guilty for term in own)]
+        self.terms = list(dict.fromkeys([t for t in guilty if all(t in own for own in ways)] or guilty))
+        operands = {text: expr for term in self.terms for text, expr in term.operands}
+        self.readings = [
+            Reading(text, None, self._evaluate(expr).text(0))
+            for text, expr in operands.items()
+            if expr.locals <= self._locals.keys()
+        ]
+
+    @property
+    def details(self) -> dict[str, object]:
+        terms = [{"file": t.place.file, "line": t.place.line, "text": t.place.text} for t in self.terms]
+        return {"terms": terms} if terms else {}
+
+    def _terms_of(self, expr: Expr, held: bool) -> Iterator[Term]:
+        if same := [term for term in self._written if term.expr == expr]:
+            yield min(same, key=lambda term: term.is_premise != held)
+        elif any(part == term.expr for part in expr.walk() for term in self._written):
+            is_conjunction = expr.op == "and" and not held
+            for part in expr.args:
+                if not (is_conjunction and self._evaluate.truth(part)[0]):
+                    yield from self._terms_of(part, held != (expr.op == "not"))
+        elif expr.op != "const" and (around := [t for t in self._written if expr in t.expr.walk()]):
+            yield min(around, key=lambda term: term.is_premise != held)
+
+
+def message(assertion: Assertion, ports: Mapping[str, Expr], block: Evaluator, row: int, time: int) -> str:
+    if not assertion.template:
+        default = f"the {'assumption' if assertion.is_assumption else 'assertion'} does not hold"
+        return assertion.message or default
+    parts = []
+    for part in assertion.template:
+        if isinstance(part, str):
+            parts.append(part)
+        elif part.value is None:
+            parts.append(str(time))
+        else:
+            expr = part.value.bind(ports)
+            is_seen = row >= block.rows_without_history(expr)
+            parts.append(part.text(block(expr).text(row) if is_seen else "x" * expr.width))
+    return "".join(parts).strip()

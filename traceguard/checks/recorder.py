@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,17 +13,17 @@ from traceguard.waves.logic import Logic, Plane
 from traceguard.waves.sampling import Edges
 
 
-class _Excerpt(NamedTuple):
+class _Recorded(NamedTuple):
     cycles: Times
     times: Times
     columns: Sequence[Logic]
 
-    def rows(self, chosen: Plane) -> _Excerpt:
-        return _Excerpt(self.cycles[chosen], self.times[chosen], [column[chosen] for column in self.columns])
+    def rows(self, chosen: Plane) -> _Recorded:
+        return _Recorded(self.cycles[chosen], self.times[chosen], [column[chosen] for column in self.columns])
 
-    def followed_by(self, later: _Excerpt) -> _Excerpt:
+    def followed_by(self, later: _Recorded) -> _Recorded:
         columns = [Logic.stack(pair) for pair in zip(self.columns, later.columns, strict=True)]
-        return _Excerpt(np.append(self.cycles, later.cycles), np.append(self.times, later.times), columns)
+        return _Recorded(np.append(self.cycles, later.cycles), np.append(self.times, later.times), columns)
 
 
 class Attempt(NamedTuple):
@@ -48,7 +49,7 @@ class Row(NamedTuple):
 class Waveform:
     """Some signals in the cycles around a failure. The cycles of a long wait are left out."""
 
-    def __init__(self, labels: dict[int, str], excerpt: _Excerpt, last_cycle: int, attempt: Attempt) -> None:
+    def __init__(self, labels: dict[int, str], excerpt: _Recorded, last_cycle: int, attempt: Attempt) -> None:
         self.labels = labels
         self.excerpt = excerpt
         self.last_cycle = last_cycle
@@ -69,16 +70,24 @@ class Waveform:
             Row(label, [self.excerpt.columns[n].text(p) for p in places]) for n, label in self.labels.items()
         ]
 
+    def narrowed(self, context: int) -> Waveform:
+        """A copy, as if it had been recorded with this context."""
+        narrow = copy.copy(self)
+        narrow.excerpt = self.excerpt.rows(np.isin(self.excerpt.cycles, self.attempt.cycles_shown(context)))
+        return narrow
+
     def value(self, column: int, cycle: int) -> str | None:
         cycles = self.cycles
         return self.excerpt.columns[column].text(cycles.index(cycle)) if cycle in cycles else None
 
 
 class Recorder:
+    """Keeps the recent cycles of some columns, and makes waveforms of them."""
+
     def __init__(self, context: int, unfolded: int = 0) -> None:
         self._context = context
         self._unfolded = unfolded  # an attempt of up to so many cycles is drawn whole
-        self._kept: _Excerpt | None = None
+        self._kept: _Recorded | None = None
         self._block: tuple[Edges, Sequence[Logic]] | None = None
         self._growing: list[Waveform] = []
 
@@ -115,17 +124,17 @@ class Recorder:
         self.stop_growing()
         self._kept = None
 
-    def _gather(self, cycles: Sequence[int]) -> _Excerpt:
+    def _gather(self, cycles: Sequence[int]) -> _Recorded:
         assert self._block
         own = self._of_block(cycles)
         if self._kept is None or cycles[0] >= self._block[0].first_cycle:
             return own
         return self._kept.rows(np.isin(self._kept.cycles, cycles)).followed_by(own)
 
-    def _of_block(self, cycles: Iterable[int]) -> _Excerpt:
+    def _of_block(self, cycles: Iterable[int]) -> _Recorded:
         assert self._block
         edges, columns = self._block
         rows = np.array(
             [row for cycle in cycles if 0 <= (row := cycle - edges.first_cycle) < len(edges)], np.int64
         )
-        return _Excerpt(rows + edges.first_cycle, edges.times(rows), [column[rows] for column in columns])
+        return _Recorded(rows + edges.first_cycle, edges.times(rows), [column[rows] for column in columns])

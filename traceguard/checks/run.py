@@ -1,179 +1,157 @@
-"""The pass over a trace, which serves every check."""
+"""The one pass over a trace, which feeds every checker."""
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from traceguard.binding.caveats import unsure
 from traceguard.binding.evidence import Evidence
-from traceguard.binding.view import View
-from traceguard.checks.options import Options
-from traceguard.checks.plan import Plan, make_plan
-from traceguard.checks.results import TraceResult
-from traceguard.checks.waivers import Waivers, set_severities
-from traceguard.errors import TraceguardError, counted, listed
+from traceguard.binding.wires import BlockView, Wires
+from traceguard.checks.observations import Observations
+from traceguard.options import Options
 from traceguard.waves.changes import Block
-from traceguard.waves.replay import Replay
-from traceguard.waves.sampling import Edges, Timeline
-from traceguard.waves.source import Progress, Source, format_time
-from traceguard.waves.spans import Span
-from traceguard.waves.streams import file_stamp
+from traceguard.waves.hierarchy.signals import Signal
+from traceguard.waves.replay import RepeatableBlocks
+from traceguard.waves.sampling import Clock, Edges, Span, Timeline
+from traceguard.waves.source import Progress, Source
 
 
-def check_source(source: Source, options: Options, progress: Progress | None = None) -> TraceResult:
-    source = source.for_clock(options.clock)
-    result = TraceResult(source.name, source.timescale, stamp=file_stamp(source.name))
-    try:
-        plan = run_plan(source, partial(make_plan, source, options), options, result, progress)
-        _refuse_hollow_pass(result, options)
-        follow_ups = [each for checker in plan.checkers for each in checker.follow_ups()]
-        if follow_ups and not source.is_pipe and not options.first:
-            scratch = TraceResult(source.name, source.timescale)
-            run_plan(source, lambda _: Plan(follow_ups, []), options, scratch, progress)
-    except TraceguardError as error:
-        result.error = str(error)
-    return result
+class Checker(ABC):
+    """What every kind of check offers to the pass. No checker knows of another."""
+
+    signals: list[Signal]  # all that it will read
+    clocks: list[Clock]
+    only_compared: Collection[Signal] = ()  # with their own earlier values, so their radix is of no account
+
+    @abstractmethod
+    def feed(self, view: BlockView) -> None:
+        """Take the next block."""
+
+    def observations(self, next_edge: BlockView | None) -> Observations:
+        """What it has seen. `next_edge` holds the final values, and an edge of each clock still running."""
+        return Observations()
+
+    def so_far(self) -> Observations:
+        """What it has seen up to now. More blocks will follow."""
+        return self.observations(None)
+
+    def start_period(self, time: int) -> None:  # noqa: B027 - some checkers have no checks
+        """Count the failures from this time on apart from the earlier ones: see `Check.periods`."""
 
 
-def run_plan(
+class Plan(NamedTuple):
+    """The checkers of one pass."""
+
+    checkers: Sequence[Checker]
+    sampled_after: Sequence[Signal] = ()
+
+    @property
+    def signals(self) -> set[Signal]:
+        """All that its checkers read."""
+        clocks = (signal for checker in self.checkers for clock in checker.clocks for signal in clock.signals)
+        return {
+            *self.sampled_after,
+            *clocks,
+            *(signal for checker in self.checkers for signal in checker.signals),
+        }
+
+
+class Observed(NamedTuple):
+    """The outcome of a pass."""
+
+    source: Source
+    plan: Plan
+    observations: Observations
+    wires: Wires
+    truncation: str | None = None
+    stopped_at: int | None = None  # the time at which it had seen enough
+
+
+def observe(
     source: Source,
     planner: Callable[[Evidence], Plan],
     options: Options,
-    result: TraceResult,
-    progress: Progress | None,
-) -> Plan:
-    """Run a plan, and again if the whole trace binds otherwise than its start. Returns the last plan."""
+    progress: Progress | None = None,
+    period_starts: Sequence[int] = (),
+    is_enough: Callable[[Observed], bool] | None = None,
+) -> Observed:
+    """Run a plan, and again if the whole trace calls for other clocks or resets than its start did."""
     # Once glibc has freed this much in one piece, it keeps a block's memory for the next (see mallopt(3)).
     # That spares a large check up to a million page faults.
     np.empty(24 << 20, np.uint8)
-    source.is_urgent = options.first
+    source.is_urgent = is_enough is not None
     evidence = Evidence()
     plan = planner(evidence)
-    with Replay(
-        source, plan.signals | evidence.signals, progress, may_repeat=bool(evidence.signals)
-    ) as blocks:
-        while not _Pass(source, plan, evidence, options).run(blocks, result):
+    signals = plan.signals | evidence.signals
+    with RepeatableBlocks(source, signals, progress, may_repeat=bool(evidence.signals)) as blocks:
+        while not (observed := _Pass(source, plan, evidence, options, period_starts).run(blocks, is_enough)):
             evidence.forget_decisions()
             plan = planner(evidence)
-    return plan
+    return observed
 
 
 class _Pass:
-    def __init__(self, source: Source, plan: Plan, evidence: Evidence, options: Options) -> None:
-        self._source, self._plan, self._evidence, self._options = source, plan, evidence, options
+    def __init__(
+        self, source: Source, plan: Plan, evidence: Evidence, options: Options, period_starts: Sequence[int]
+    ) -> None:
+        self._source, self._plan, self._evidence, self._period_starts = source, plan, evidence, period_starts
         self._timeline = Timeline(clock for checker in plan.checkers for clock in checker.clocks)
         self._span = Span(options.start, options.end, source.timescale)
-        self._waivers = Waivers(options.waivers, source.name, source.timescale)
-        self._cuts_ahead = self._waivers.cuts
 
-    def run(self, blocks: Iterable[Block], result: TraceResult) -> bool:
-        """Whether it has finished. If not, its bindings are outdated, and the result is untouched."""
-        evidence, timeline = self._evidence, self._timeline
+    def run(self, blocks: Iterable[Block], is_enough: Callable[[Observed], bool] | None) -> Observed | None:
+        """Feed the checkers. Gives None if the evidence has overturned a decision that they rest on."""
+        evidence, timeline, checkers = self._evidence, self._timeline, self._plan.checkers
         after = {signal.wires for signal in self._plan.sampled_after}
         clipped = self._span.clip(blocks, timeline)
         for count, whole in enumerate(clipped, 1):
-            for block in self._between_cuts(whole):
-                view = View(block, timeline.advance(block), after)
+            for block in self._by_period(whole):
+                view = BlockView(block, timeline.advance(block), after)
                 evidence.feed(view)
-                for checker in self._plan.checkers:
+                for checker in checkers:
                     checker.feed(view)
-            has_failed = self._options.first and self._has_failed()
-            if (has_failed or count.bit_count() == 1) and evidence.is_outdated():
-                for rest in () if self._options.first else clipped:  # so that the next pass is the last
-                    evidence.feed(View(rest, {}, ()))
-                return False
-            if has_failed:
-                self._finish(result, None)
-                self._stop_early(result, int(block.times[-1]))
-                return True
+            so_far = self._observed([checker.so_far() for checker in checkers]) if is_enough else None
+            may_stop = is_enough and so_far and is_enough(so_far)
+            if (may_stop or count.bit_count() == 1) and evidence.is_outdated():
+                for rest in () if is_enough else clipped:  # so that the next pass is the last
+                    evidence.feed(BlockView(rest, {}, ()))
+                return None
+            if so_far and may_stop:
+                return so_far._replace(stopped_at=int(block.times[-1]))
         if evidence.is_outdated():
-            return False
-        result.cut_short = self._source.cut_short if self._span.reached_the_end else None
-        is_whole = self._span.reached_the_end and not result.cut_short
-        self._finish(result, self._next_edge(block) if is_whole else None)
-        return True
+            return None
+        truncation = self._source.truncation if self._span.reached_the_end else None
+        next_edge = self._next_edge(block) if self._span.reached_the_end and not truncation else None
+        return self._observed([checker.observations(next_edge) for checker in checkers])._replace(
+            truncation=truncation
+        )
 
-    def _between_cuts(self, block: Block) -> Iterator[Block]:
-        """Start a period before the first step at or after each cut."""
-        cuts = [cut for cut in self._cuts_ahead if cut <= block.times[-1]]
-        self._cuts_ahead = self._cuts_ahead[len(cuts) :]
-        bounds: Sequence[int] = [0, *np.searchsorted(block.times, cuts).tolist(), len(block.times)]
-        for cut, (start, stop) in zip([*cuts, 0], pairwise(bounds), strict=True):
+    def _by_period(self, block: Block) -> Iterator[Block]:
+        """Split a block, and start a period before the first step at or after each of their times."""
+        starts = [start for start in self._period_starts if start <= block.times[-1]]
+        self._period_starts = self._period_starts[len(starts) :]
+        bounds: Sequence[int] = [0, *np.searchsorted(block.times, starts).tolist(), len(block.times)]
+        for time, (start, stop) in zip([*starts, 0], pairwise(bounds), strict=True):
             if start < stop:
-                yield block.between(start, stop) if cuts else block
-            for checker in self._plan.checkers if cut else ():
-                checker.start_period(cut)
+                yield block.between(start, stop) if starts else block
+            for checker in self._plan.checkers if time else ():
+                checker.start_period(time)
 
-    def _has_failed(self) -> bool:
-        """Whether there is a violation that the rest of the trace will not take back."""
-        result = TraceResult(self._source.name, self._source.timescale)
-        self._note_extent(result)
-        for checker in self._plan.checkers:
-            with contextlib.suppress(TraceguardError):  # such as a clock that has not ticked yet
-                checker.so_far(result)
-        self._judge(result)
-        return any(check.status == "fail" and check.is_firm for check in result.checks)
+    def _observed(self, parts: Sequence[Observations]) -> Observed:
+        cycles = [(clock.name or "samples", count) for clock, count in self._timeline.cycles.items() if count]
+        observations = Observations.joined([Observations(cycles=cycles), *parts])
+        return Observed(self._source, self._plan, observations, self._evidence.wires)
 
-    def _note_extent(self, result: TraceResult) -> None:
-        result.cycles = {
-            clock.name or "samples": count for clock, count in self._timeline.cycles.items() if count
-        }
-        result.windows = self._source.windows
-
-    def _finish(self, result: TraceResult, next_edge: View | None) -> None:
-        self._note_extent(result)
-        for checker in self._plan.checkers:
-            checker.finish(result, next_edge)
-        result.waits.sort(key=lambda wait: wait.time)
-        self._judge(result)
-
-    def _judge(self, result: TraceResult) -> None:
-        set_severities(result, self._options.severities)
-        self._waivers.apply(result)
-        for check in result.checks:
-            check.is_strict = self._options.strict
-
-    def _stop_early(self, result: TraceResult, time: int) -> None:
-        """What is still open might have ended later, and what is not firm might have been taken back."""
-        result.waits, result.in_flight = [], []
-        for check in result.checks:
-            check.is_unfinished = False
-            if not check.is_firm:
-                check.weaken(unsure("the rest of the trace may change its binding", "a run without --first"))
-                check.is_strict = False
-        result.notes.append(f"--first stopped the check at {format_time(time, result.timescale)}.")
-
-    def _next_edge(self, last: Block) -> View:
+    def _next_edge(self, last: Block) -> BlockView:
         held, cycles = last.held(), self._timeline.cycles
         running = [
             clock
             for clock, count in cycles.items()
             if clock.name and count and not held[clock.signals[0]].values.is_unknown()[0]
         ]
-        return View(held, {clock: Edges(held, np.zeros(1, np.int32), cycles[clock]) for clock in running}, ())
-
-
-def _refuse_hollow_pass(result: TraceResult, options: Options) -> None:
-    cut_short = result.cut_short
-    if cut_short and not result.first_violation and not options.allow_truncated:
-        raise TraceguardError(
-            f"{result.file} is cut short: {cut_short}. It shows no violation as far as it goes, which is not "
-            "a pass. Run the simulation to its end, or accept the file with --allow-truncated."
-        )
-    if cut_short:
-        result.warnings.insert(0, f"The file is cut short ({cut_short}), and was checked as far as it goes.")
-    claims = [check for check in result.checks if check.kind != "cover"] or result.checks
-    triggered = any(check.triggered for check in claims if check.kind != "known")
-    if result.status == "pass" and not triggered and not any(found.transfers for found in result.interfaces):
-        subjects = listed(dict.fromkeys(check.interface for check in result.checks)) or "any interface"
-        cycles = counted(max(result.cycles.values(), default=0), "cycle")
-        advice = " ".join(result.warnings[:2]) or "Does the test drive them, and are these the right signals?"
-        raise TraceguardError(
-            f"Nothing was checked: in {cycles}, no rule was triggered and nothing was transferred "
-            f"on {subjects}. {advice}"
+        return BlockView(
+            held, {clock: Edges(held, np.zeros(1, np.int32), cycles[clock]) for clock in running}, ()
         )

@@ -1,47 +1,79 @@
-"""Choose the command, and give each way in which it can fail its exit status.
+"""The typer application, and the exit status for each way in which a command can fail."""
 
-A command is a module of this package with `add_arguments(parser)` and `run(arguments)`. They use argparse
-because importing typer would add half as much again to the check of a small trace.
-"""
+from __future__ import annotations
 
-import argparse
 import io
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib import import_module
-from typing import NoReturn
+from typing import Annotated
+
+import typer
 
 from traceguard.cli.output import COULD_NOT_CHECK, print_error, results
-from traceguard.errors import TraceguardError, did_you_mean, listed
+from traceguard.errors import TraceguardError
 
-COMMANDS = {
-    "check": "Check traces, and show the first violation.",
-    "monitor": "Write rules or a golden machine as a synthesizable monitor.",
-    "prove": "Prove rules or a golden machine on a design, with Yosys.",
-    "list": "Show a trace's signals, clocks and interfaces.",
-    "find": "List the matches of an expression or a sequence.",
-    "transfers": "List decoded transactions, with throughput and latency.",
-    "export": "Write some signals, or a range of time, as CSV or VCD.",
-    "init": "Write a configuration from what a trace holds.",
-    "rules": "Show the built-in packs and their rules.",
-    "draw": "Draw a state machine, with the arcs that traces broke or never took.",
-    "explore": "Try every interleaving of a model's machines.",
-}
-_EXIT_STATUS = "Exit status: 0 pass, 1 violation, 2 could not check."
+# Each is a module of this package, with a function of this name.
+_NAMES = (
+    "check",
+    "list",
+    "find",
+    "transfers",
+    "export",
+    "init",
+    "rules",
+    "draw",
+    "explore",
+    "monitor",
+    "prove",
+)
+COMMANDS = {name: "list_contents" if name == "list" else name for name in _NAMES}
 _LEAST_MEBIBYTES = 128  # of address space
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise TraceguardError(f"{message}. See `{self.prog} --help`.")
+def application(names: Iterable[str] = COMMANDS) -> typer.Typer:
+    """The application with these commands. A run needs only its own, and so starts sooner."""
+    app = typer.Typer(
+        name="traceguard",
+        epilog="Exit status: 0 no violation, 1 violation, 2 could not check.",
+        context_settings={"help_option_names": ["-h", "--help"]},
+        pretty_exceptions_enable=False,
+    )
+    app.callback()(_main)
+    for name in names:
+        app.command(name)(getattr(import_module(f"traceguard.cli.{name}"), COMMANDS[name]))
+    return app
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"traceguard {version('traceguard-hdl')}")
+        raise typer.Exit
+
+
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Find handshake and state-machine bugs in dumps and captures."""
+    _require_address_space()
 
 
 def run(argv: Sequence[str]) -> int:
+    """Run a command line, and return its exit status."""
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
         return _dispatch(argv)
+    except typer.TyperException as error:
+        command = f"traceguard {argv[0]}" if argv and argv[0] in COMMANDS else "traceguard"
+        problem = error.format_message().rstrip(".")
+        print_error(f"{problem}{'' if problem.endswith('?') else '.'} See `{command} --help`.")
     except TraceguardError as error:
         print_error(str(error))
     except MemoryError:
@@ -55,35 +87,21 @@ def run(argv: Sequence[str]) -> int:
 
 
 def _dispatch(argv: Sequence[str]) -> int:
-    name, *rest = argv or ["--help"]
-    if name in ("-h", "--help", "--version"):
+    command = typer.main.get_command(application(COMMANDS.keys() & argv[:1] or COMMANDS))
+    if "_TRACEGUARD_COMPLETE" in os.environ:  # a shell asks for completions, which typer gives and exits
+        command.main(list(argv), "traceguard")
+    # typer's own main would exit 1 for a closed pipe or a full disk, which would read as a violation.
+    try:
         with results():
-            print(_version() if name == "--version" else _overview())
-        return 0 if argv else COULD_NOT_CHECK
-    if name not in COMMANDS:
-        advice = did_you_mean(name, COMMANDS, f"The commands are {listed(COMMANDS, most=len(COMMANDS))}.")
-        raise TraceguardError(f"There is no command {name!r}.{advice}")
-    _require_address_space()
-    command = import_module(f"traceguard.cli.{name}")
-    parser = _Parser(f"traceguard {name}", description=COMMANDS[name], allow_abbrev=False, add_help=False)
-    command.add_arguments(parser)
-    if {"-h", "--help"} & set(rest):
-        with results():
-            print(parser.format_help(), end="")
-        return 0
-    arguments, unknown = parser.parse_known_intermixed_args(rest)
-    if unknown:
-        options = [
-            word.strip("[]") for word in parser.format_usage().split() if word.startswith(("--", "[--"))
-        ]
-        advice = did_you_mean(unknown[0].partition("=")[0], options, f"See `{parser.prog} --help`.")
-        raise TraceguardError(f"`{parser.prog}` does not take {unknown[0]!r}.{advice}")
-    status: int = command.run(arguments)
-    return status
+            context = command.make_context("traceguard", list(argv or ["--help"]))
+        with context:
+            return int(command.invoke(context))
+    except typer.Exit as end:
+        return end.exit_code if argv else COULD_NOT_CHECK
 
 
 def _require_address_space() -> None:
-    """Without it, OpenBLAS exits 1 while NumPy is imported, which would read as a violation."""
+    """Refuse a tiny `ulimit -v`, under which OpenBLAS would exit 1 while NumPy is imported."""
     if sys.platform == "linux":
         import resource
 
@@ -91,17 +109,3 @@ def _require_address_space() -> None:
             raise TraceguardError(
                 f"`ulimit -v` is below {_LEAST_MEBIBYTES} MiB, too little to start. Raise it."
             )
-
-
-def _overview() -> str:
-    commands = "".join(f"  {name:<10} {summary}\n" for name, summary in COMMANDS.items())
-    return (
-        "usage: traceguard COMMAND ...\n\nFind handshake and state-machine bugs in dumps and captures.\n\n"
-        f"commands:\n{commands}\n`traceguard COMMAND --help` shows a command's options.\n{_EXIT_STATUS}"
-    )
-
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return f"traceguard {version('traceguard-hdl')}"

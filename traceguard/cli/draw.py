@@ -2,64 +2,50 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Annotated, Literal
 
+import traceguard
+from traceguard.cli import options as shared
 from traceguard.cli.files import DIAGRAM, check_output, output_file
+from traceguard.cli.options import argument, option
 from traceguard.cli.output import ProgressBars
-from traceguard.errors import TraceguardError
-
-if TYPE_CHECKING:
-    from traceguard.checks.machines.findings import MachineResult
-
-_AS_IN_CHECK = ("scope", "clock", "reset", "sample_after", "allow_truncated")
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("machine", metavar="MACHINE|FILE", help="a golden machine or a model, built in or your own")
-    add("traces", nargs="*", metavar="TRACE", help="mark the arcs that these break or never take")
-    add("--format", type=str.lower, choices=("mermaid", "dot"), help="default: dot for a .dot or .gv file")
-    add("--output", "-o", metavar="FILE", help="default: standard output")
+def draw(
+    machine: Annotated[str, argument("MACHINE|FILE", "A golden machine or a model, built in or your own.")],
+    traces: Annotated[
+        shared.Texts, argument("[TRACE...]", "Mark the arcs that these break or never take.")
+    ] = None,
+    format: Annotated[
+        Literal["mermaid", "dot"] | None,
+        option("--format", "mermaid|dot", "By default, dot for a .dot or .gv file, and else mermaid."),
+    ] = None,
+    output: shared.Output = None,
+    scope: shared.ScopeOption = None,
+    clock: shared.ClockOption = None,
+    reset: shared.Reset = None,
+    sample_after: shared.SampleAfter = None,
+    allow_truncated: shared.AllowTruncated = False,
+) -> int:
+    """Draw a state machine, with the arcs that traces broke or never took."""
+    from traceguard.api.rules import rule_files
 
-    add = parser.add_argument_group("as for check").add_argument
-    add("--scope", metavar="PATH")
-    add("--clock", metavar="SIGNAL")
-    add("--reset", metavar="EXPR")
-    add("--sample-after", action="append", metavar="SIGNAL")
-    add("--allow-truncated", action="store_true")
-
-
-def run(arguments: Namespace) -> int:
-    from traceguard.checks.machines.document import read_document
-    from traceguard.checks.machines.table import parse_machine
-    from traceguard.formal.model import parse_model
-    from traceguard.report import diagram
-
-    document = read_document(arguments.machine)
-    inputs = [document.file, *arguments.traces]
-    check_output(arguments.output, DIAGRAM, inputs)
-    if "machines" in document.value and not arguments.traces:
-        diagrams = [diagram.diagram_of(machine) for machine in parse_model(document).machines]
-    else:
-        diagrams = [diagram.diagram_of(parse_machine(document), _replayed(arguments))]
-    suffix = Path(arguments.output or "").suffix.lower()
-    is_dot = arguments.format == "dot" if arguments.format else suffix in (".dot", ".gv")
-    with output_file(arguments.output, DIAGRAM, inputs) as file:
-        file.write(diagram.dot(diagrams) if is_dot else diagram.mermaid(diagrams))
-    return 0
-
-
-def _replayed(arguments: Namespace) -> list[MachineResult]:
-    if not arguments.traces:
-        return []
-    from traceguard import api
-
-    options = {name: value for name in _AS_IN_CHECK if (value := getattr(arguments, name))}
+    inputs = [*rule_files(fsm=machine), *(traces or ())]
+    check_output(output, DIAGRAM, inputs)
+    format = format or ("dot" if Path(output or "").suffix.lower() in (".dot", ".gv") else "mermaid")
     with ProgressBars() as progress:
-        report = api.check(arguments.traces, fsm=[arguments.machine], progress=progress, **options)
-    for result in report.traces:
-        if result.error:
-            raise TraceguardError(f"{result.file}: {result.error}")
-    return [found for result in report.traces for found in result.machines]
+        text = traceguard.draw(
+            machine,
+            traces or (),
+            format=format,
+            scope=scope,
+            clock=clock,
+            reset=reset,
+            sample_after=sample_after,
+            allow_truncated=allow_truncated,
+            progress=progress,
+        )
+    with output_file(output, DIAGRAM, inputs) as file:
+        file.write(text)
+    return 0

@@ -1,66 +1,77 @@
 """`traceguard explore`"""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
 
-from traceguard.cli.check import assignments
+from pathlib import Path
+from typing import Annotated
+
+import traceguard
+from traceguard.cli import options as shared
 from traceguard.cli.files import VCD, check_output, output_file
-from traceguard.cli.output import add_format, console, print_json, results, tell
+from traceguard.cli.options import argument, option
+from traceguard.cli.output import console, print_json, results, tell
 from traceguard.errors import TraceguardError
+from traceguard.options import DEFAULT_MAX_STATES
+
+_VISITS = "What tests have visited"
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("model", metavar="MODEL|FILE", help="a built-in model, such as four_phase, or your own file")
-    add("--param", action="append", dest="params", metavar="NAME=VALUE", help="a parameter, such as WORDS=3")
-    add("--max-states", type=int, metavar="N", help="end as incomplete beyond so many (default: 10 million)")
-    add("--vcd", metavar="FILE", help="write the shortest counterexample as a waveform")
-    add("--verbose", "-v", action="store_true", help="list every violation, move and state")
-    add_format(add)
+def explore(
+    model: Annotated[str, argument("MODEL|FILE", "A built-in model, such as four_phase, or your own file.")],
+    more_traces: Annotated[shared.Texts, argument("[TRACE...]", "Further traces after --trace.")] = None,
+    params: Annotated[
+        shared.Texts, option("--param", "NAME=VALUE", "Set a parameter, such as WORDS=3.")
+    ] = None,
+    max_states: Annotated[
+        int, option("--max-states", "N", "End as incomplete beyond so many. By default, 10 million.")
+    ] = DEFAULT_MAX_STATES,
+    vcd: Annotated[
+        shared.Text,
+        option("--vcd", "FILE", "Write the shortest counterexample as a waveform.", shared.REPORT),
+    ] = None,
+    verbose: Annotated[
+        bool, option("--verbose -v", None, "List every violation, move and state.", shared.REPORT)
+    ] = False,
+    format: shared.Format = "text",
+    traces: Annotated[
+        shared.Texts, option("--trace", "TRACE...", "List the states that these never visited.", _VISITS)
+    ] = None,
+    scope: Annotated[
+        shared.Text, option("--scope", "PATH", "Look for the model's signals here.", _VISITS)
+    ] = None,
+    bind: Annotated[
+        shared.Texts, option("--bind", "NAME=EXPR", "The signal of a machine, a wire or a counter.", _VISITS)
+    ] = None,
+) -> int:
+    """Try every interleaving of a model's machines."""
+    from traceguard.api.rules import rule_files
+    from traceguard.report.terminal.exploration import exploration_json, show_exploration
 
-    add = parser.add_argument_group("what tests have visited").add_argument
-    add(
-        "--trace",
-        action="extend",
-        nargs="+",
-        dest="traces",
-        default=[],
-        metavar="TRACE",
-        help="list the states that these never visited",
-    )
-    add("--scope", metavar="PATH", help="look for the model's signals here")
-    add("--bind", action="append", metavar="NAME=EXPR", help="a machine's, wire's or counter's signal")
-
-
-def run(arguments: Namespace) -> int:
-    from traceguard.checks.machines.document import find_document
-    from traceguard.formal.exploration import DEFAULT_MAX_STATES, explore
-    from traceguard.report.exploration import exploration_json, show_exploration
-
-    if (arguments.scope or arguments.bind) and not arguments.traces:
+    if more_traces and not traces:
         raise TraceguardError(
-            "--scope and --bind find the model's signals in a trace. Give one with --trace."
+            f"`traceguard explore` takes one model. If {more_traces[0]} is a trace, put --trace before it."
         )
-    inputs = [find_document(arguments.model), *arguments.traces]
-    check_output(arguments.vcd, VCD, inputs)
-    limit = DEFAULT_MAX_STATES if arguments.max_states is None else arguments.max_states
-    found = explore(arguments.model, assignments("--param", arguments.params), limit)
-    visits = None
-    if arguments.traces:
-        from traceguard.formal.visits import find_visits
-        from traceguard.waves.formats import open_source
-
-        sources = map(open_source, arguments.traces)
-        visits = find_visits(found, sources, arguments.scope, assignments("--bind", arguments.bind))
-    if arguments.vcd and found.violation_count:
+    traces = [*(traces or ()), *(more_traces or ())]
+    inputs: list[str | Path] = [*rule_files(fsm=model), *traces]
+    check_output(vcd, VCD, inputs)
+    found = traceguard.explore(
+        model,
+        shared.assignments("--param", params),
+        max_states,
+        traces=traces,
+        scope=scope,
+        bind=shared.assignments("--bind", bind),
+    )
+    if vcd and found.violation_count:
         from traceguard.report.counterexample import write_vcd
 
-        with output_file(arguments.vcd, VCD, inputs) as file:
+        with output_file(vcd, VCD, inputs) as file:
             write_vcd(next(found.violations()), found.space, file)
-    elif arguments.vcd:
-        tell(f"There is no counterexample, so {arguments.vcd} was not written.")
+    elif vcd:
+        tell(f"There is no counterexample, so {vcd} was not written.")
     with results():
-        if arguments.format == "json":
-            print_json(exploration_json(found, visits))
+        if format == "json":
+            print_json(exploration_json(found))
         else:
-            show_exploration(found, visits, console(), arguments.verbose)
+            show_exploration(found, console(), verbose)
     return found.exit_status

@@ -1,48 +1,50 @@
 """`traceguard export`"""
 
-from argparse import ArgumentParser, Namespace
-from pathlib import Path
+from __future__ import annotations
 
+from pathlib import Path
+from typing import Annotated, Literal
+
+import traceguard
+from traceguard.cli import options as shared
 from traceguard.cli.files import CSV, VCD, output_file
+from traceguard.cli.options import argument, option
 from traceguard.cli.output import ProgressBars, tell
 from traceguard.errors import TraceguardError
 
-FORMATS = ("csv", "vcd")
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("trace", metavar="TRACE", help="the file; - is standard input")
-    add("signals", nargs="*", metavar="SIGNAL", help="a name, or a pattern such as 'm_axis_*' (default: all)")
-    add("--output", "-o", metavar="FILE", help="a .csv or .vcd file (default: standard output)")
-    add("--format", type=str.lower, choices=FORMATS, help="default: as the output is named, or else csv")
-    add("--scope", metavar="PATH", help="take only what is in this scope, and resolve names here")
-    add("--clock", metavar="SIGNAL", help="the clock whose cycles are a CSV's rows")
-    add("--from", dest="start", metavar="TIME", help="start here: ticks, or a time such as 2us")
-    add("--to", dest="end", metavar="TIME", help="stop here")
-
-
-def run(arguments: Namespace) -> int:
-    from traceguard.report import export
-    from traceguard.waves.formats import open_source
-
-    kind = arguments.format or Path(arguments.output or "out.csv").suffix.lower().lstrip(".")
-    if kind not in FORMATS:
-        raise TraceguardError(f"{arguments.output} ends in neither .csv nor .vcd. Choose one with --format.")
-    source = open_source(arguments.trace).for_clock(arguments.clock)
-    scope = source.hierarchy.find_scope(arguments.scope)
-    signals = export.choose_signals(source.hierarchy, arguments.signals, scope)
-    with (
-        ProgressBars() as progress,
-        output_file(arguments.output, CSV if kind == "csv" else VCD, [arguments.trace]) as file,
-    ):
-        excerpt = export.Excerpt(
-            source, signals, arguments.start, arguments.end, progress and progress(source.name)
+def export(
+    trace: shared.TraceFile,
+    signals: Annotated[
+        shared.Texts, argument("[SIGNAL...]", "A name, or a pattern such as 'm_axis_*'. By default, all.")
+    ] = None,
+    output: shared.Output = None,
+    format: Annotated[
+        Literal["csv", "vcd"] | None,
+        option("--format", "csv|vcd", "By default, as the output is named, or else csv."),
+    ] = None,
+    scope: shared.ScopeOption = None,
+    clock: shared.ClockOption = None,
+    start: shared.Start = None,
+    end: shared.Stop = None,
+) -> int:
+    """Write some signals, or a range of time, as CSV or VCD."""
+    ending = format or Path(output or "out.csv").suffix.lower().lstrip(".")
+    if ending not in ("csv", "vcd"):
+        raise TraceguardError(f"{output} ends in neither .csv nor .vcd. Choose one with --format.")
+    format = "csv" if ending == "csv" else "vcd"
+    with ProgressBars() as progress, output_file(output, CSV if format == "csv" else VCD, [trace]) as file:
+        truncation = traceguard.export(
+            trace,
+            file,
+            signals or (),
+            format=format,
+            scope=scope,
+            clock=clock,
+            start=start,
+            end=end,
+            progress=progress,
         )
-        if kind == "csv":
-            export.write_csv(excerpt, export.choose_clock(source, arguments.clock, signals, scope), file)
-        else:
-            export.write_vcd(excerpt, file)
-    if source.cut_short:
-        tell(f"warning: {source.name} is cut short: {source.cut_short}.")
+    if truncation:
+        tell(f"warning: {trace} is truncated: {truncation}.")
     return 0

@@ -33,7 +33,7 @@ SETTINGS = Kind("a configuration", rb"# traceguard check reads")
 
 def may_replace(path: str | Path, kind: Kind) -> bool:
     """Whether nothing but an earlier file of this kind, or an empty one, would be lost."""
-    from traceguard.waves.streams import head_of
+    from traceguard.waves.formats.streams import head_of
 
     if not os.path.isfile(path) or not os.path.getsize(path):
         return True

@@ -1,45 +1,57 @@
 """`traceguard find`"""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
 
-from traceguard.checks.options import Options
-from traceguard.cli.output import ProgressBars, add_format, console, print_json, results
+from typing import Annotated
+
+import traceguard
+from traceguard.cli import options as shared
+from traceguard.cli.options import argument, option
+from traceguard.cli.output import ProgressBars, console, print_json, results
 from traceguard.errors import TraceguardError
 
 DEFAULT_LIMIT = 100
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("trace", metavar="TRACE", help="the file; - is standard input")
-    add("pattern", metavar="PATTERN", help="SystemVerilog, such as 'valid && !ready ##1 $fell(valid)'")
-    add("--clock", metavar="SIGNAL", help="the clock (default: the one that the signals follow)")
-    add("--scope", metavar="PATH", help="resolve bare names here")
-    add("--from", dest="start", metavar="TIME", help="start here: ticks, or a time such as 2us")
-    add("--to", dest="end", metavar="TIME", help="stop here")
-    add(
-        "--limit",
-        type=int,
-        metavar="N",
-        help=f"matches to list; 0 for all (default: {DEFAULT_LIMIT}; all in JSON)",
-    )
-    add_format(add)
+def find(
+    trace: shared.TraceFile,
+    pattern: Annotated[
+        str, argument("PATTERN", "SystemVerilog, such as 'valid && !ready ##1 $fell(valid)'.")
+    ],
+    clock: shared.ClockOption = None,
+    scope: shared.ScopeOption = None,
+    start: shared.Start = None,
+    end: shared.Stop = None,
+    limit: Annotated[
+        int | None,
+        option(
+            "--limit",
+            "N",
+            f"Matches to list; 0 for all. By default {DEFAULT_LIMIT}, and all in JSON.",
+            shared.REPORT,
+        ),
+    ] = None,
+    format: shared.Format = "text",
+) -> int:
+    """List the matches of an expression or a sequence."""
+    from traceguard.report.terminal.matches import matches_json, show_matches
 
-
-def run(arguments: Namespace) -> int:
-    from traceguard.checks.search import search
-    from traceguard.report.matches import matches_json, show_matches
-    from traceguard.waves.formats import open_source
-
-    limit = DEFAULT_LIMIT if arguments.limit is None and arguments.format == "text" else arguments.limit
+    limit = DEFAULT_LIMIT if limit is None and format == "text" else limit
     if limit and limit < 0:
         raise TraceguardError("--limit takes a number of matches, or 0 for all.")
-    source = open_source(arguments.trace)
-    options = Options(scope=arguments.scope, clock=arguments.clock, start=arguments.start, end=arguments.end)
     with ProgressBars() as progress:
-        found = search(source, arguments.pattern, options, limit or None, progress and progress(source.name))
+        found = traceguard.search(
+            trace,
+            pattern,
+            clock=clock,
+            scope=scope,
+            start=start,
+            end=end,
+            limit=limit or None,
+            progress=progress,
+        )
     with results():
-        if arguments.format == "json":
+        if format == "json":
             print_json(matches_json(found))
         else:
             show_matches(found, console())

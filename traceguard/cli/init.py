@@ -1,33 +1,36 @@
 """`traceguard init`"""
 
+from __future__ import annotations
+
 import os
-from argparse import ArgumentParser, Namespace
+from typing import Annotated
 
-from traceguard.cli.check import CONFIGURATION
+import traceguard
+from traceguard.cli import options as shared
 from traceguard.cli.files import SETTINGS, check_output, output_file
+from traceguard.cli.options import option
 from traceguard.cli.output import ProgressBars, results
-from traceguard.errors import TraceguardError, counted, printable
+from traceguard.errors import TraceguardError
+from traceguard.text import counted, printable
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("trace", metavar="TRACE", help="a typical trace; - is standard input")
-    parser.add_argument("--output", "-o", metavar="FILE", default=CONFIGURATION, help="default: %(default)s")
-    parser.add_argument("--force", action="store_true", help="replace the file if it exists")
+def init(
+    trace: shared.TraceFile,
+    output: Annotated[
+        str, option("--output -o", "FILE", f"The file to write. By default, {shared.CONFIGURATION}.")
+    ] = shared.CONFIGURATION,
+    force: Annotated[bool, option("--force", None, "Replace the file if it exists.")] = False,
+) -> int:
+    """Write a configuration from what a trace holds."""
+    from traceguard.report.template import template
 
-
-def run(arguments: Namespace) -> int:
-    from traceguard.checks.survey import survey
-    from traceguard.report.starter import starter_configuration
-    from traceguard.waves.formats import open_source
-
-    check_output(arguments.output, SETTINGS, [arguments.trace])
-    if os.path.isfile(arguments.output) and not arguments.force:
-        raise TraceguardError(f"{arguments.output} exists. Replace it with --force, or name another with -o.")
-    source = open_source(arguments.trace)
+    check_output(output, SETTINGS, [trace])
+    if os.path.isfile(output) and not force:
+        raise TraceguardError(f"{output} exists. Replace it with --force, or name another with -o.")
     with ProgressBars() as progress:
-        found = survey(source, None, read_values=True, progress=progress and progress(source.name)).result
-    with output_file(arguments.output, SETTINGS, [arguments.trace]) as file:
-        file.write(starter_configuration(found))
+        found = traceguard.inventory(trace, progress=progress).result
+    with output_file(output, SETTINGS, [trace]) as file:
+        file.write(template(found))
     with results():
-        print(printable(f"Wrote {arguments.output}, with {counted(len(found.interfaces), 'interface')}."))
+        print(printable(f"Wrote {output}, with {counted(len(found.interfaces), 'interface')}."))
     return 0

@@ -1,29 +1,41 @@
 """`traceguard list`"""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
 
-from traceguard.cli.output import ProgressBars, add_format, console, print_json, results
+from typing import Annotated
 
-
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("trace", metavar="TRACE", help="the file; - is standard input")
-    parser.add_argument("--scope", metavar="PATH", help="list only what is in this scope")
-    parser.add_argument("--signals", action="store_true", help="list every signal, and read no values")
-    add_format(parser.add_argument)
+import traceguard
+from traceguard.cli import options as shared
+from traceguard.cli.options import option
+from traceguard.cli.output import ProgressBars, console, print_json, results
 
 
-def run(arguments: Namespace) -> int:
-    from traceguard.checks.survey import survey
-    from traceguard.report import listing
-    from traceguard.waves.formats import open_source
+def list_contents(
+    trace: shared.TraceFile,
+    scope: shared.ScopeOption = None,
+    signals: Annotated[
+        bool, option("--signals", None, "List every signal, and read no values.", shared.REPORT)
+    ] = False,
+    config: shared.Config = None,
+    no_config: shared.NoConfig = False,
+    format: shared.Format = "text",
+) -> int:
+    """Show a trace's signals, clocks and interfaces."""
+    from traceguard.report.terminal import listing
 
-    source = open_source(arguments.trace)
+    config = None if signals else shared.configuration(config, no_config)
     with ProgressBars() as progress:
-        bar, is_json = progress and progress(source.name), arguments.format == "json"
-        found = survey(source, arguments.scope, not arguments.signals, bar, every_name=is_json)
+        found = traceguard.inventory(
+            trace,
+            scope=scope,
+            read_values=not signals,
+            every_name=format == "json",
+            config=config,
+            progress=progress,
+        )
     with results():
-        if is_json:
-            print_json(listing.survey_json(found))
+        if format == "json":
+            print_json(listing.inventory_json(found))
         else:
-            listing.show_survey(found, console(), all_signals=arguments.signals)
+            listing.show_inventory(found, console(), all_signals=signals)
     return 0

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TextIO
 
-from traceguard.errors import printable
+from traceguard.text import printable
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -19,13 +19,9 @@ COULD_NOT_CHECK = 2
 _PATIENCE = 0.5  # seconds before a progress bar is worth its flicker
 
 
-def add_format(add_argument: Callable[..., object], *others: str) -> None:
-    add_argument("--format", type=str.lower, choices=("text", "json", *others), default="text")
-
-
 @contextmanager
 def results() -> Iterator[None]:
-    """A reader that stops early, such as `head`, does not change the exit status."""
+    """Write results. A reader that stops early, such as `head`, does not change the exit status."""
     try:
         yield
         sys.stdout.flush()
@@ -34,7 +30,7 @@ def results() -> Iterator[None]:
 
 
 def tell(text: str) -> None:
-    """A diagnostic. Whether anyone reads it does not change the exit status either."""
+    """Write to standard error. Whether anyone reads it does not change the exit status."""
     try:
         print(printable(text), file=sys.stderr, flush=True)
     except OSError:

@@ -1,46 +1,62 @@
 """`traceguard prove`"""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
+
 from pathlib import Path
+from typing import Annotated
 
-from traceguard.checks.options import Options
-from traceguard.cli.check import options_of
+import traceguard
+from traceguard.cli import options as shared
 from traceguard.cli.files import VCD, check_output, output_file
-from traceguard.cli.monitor import add_discovery_options, add_rule_options, rule_inputs
-from traceguard.cli.output import add_format, console, print_json, results, tell
-from traceguard.formal.proofs.prover import DEFAULT_DEPTH, prove
-from traceguard.report.proofs import proof_json, show_proof
+from traceguard.cli.options import argument, option
+from traceguard.cli.output import console, print_json, results, tell
+from traceguard.options import DEFAULT_DEPTH
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.epilog = "Exit status: 0 proved, 1 counterexample, 2 no failure up to --depth, or an error."
-    parser.add_argument("designs", nargs="+", type=Path, metavar="DESIGN", help="a Verilog file")
+def prove(
+    designs: Annotated[list[str], argument("DESIGN...", "A Verilog file.")],
+    top: Annotated[
+        shared.Text, option("--top", "NAME", "The module. By default, the only one.", shared.WHAT)
+    ] = None,
+    depth: Annotated[
+        int, option("--depth", "N", f"The most steps. By default, {DEFAULT_DEPTH}.", shared.WHAT)
+    ] = DEFAULT_DEPTH,
+    rules: shared.RulesOption = None,
+    fsm: shared.Fsm = None,
+    params: shared.Param = None,
+    includes: shared.Include = None,
+    defines: shared.Define = None,
+    scope: shared.ScopeOption = None,
+    interfaces: shared.InterfaceOption = None,
+    bind: shared.Bind = None,
+    clock: shared.ClockOption = None,
+    reset: shared.Reset = None,
+    config: shared.Config = None,
+    no_config: shared.NoConfig = False,
+    vcd: Annotated[
+        str, option("--vcd", "FILE", "The file for a failure. By default, counterexample.vcd.", shared.REPORT)
+    ] = "counterexample.vcd",
+    format: shared.Format = "text",
+) -> int:
+    """Prove rules or a golden machine on a design, with Yosys.
 
-    add = parser.add_argument_group("what to prove").add_argument
-    add("--top", metavar="NAME", help="the module (default: the only one)")
-    add_rule_options(add)
-    add("--depth", type=int, default=DEFAULT_DEPTH, metavar="N", help="the most steps (default: %(default)s)")
+    The exit status is 0 if they are proved, 1 for a counterexample, and 2 if --depth is reached.
+    """
+    options = shared.options_of(locals())
+    from traceguard.api.rules import rule_files
+    from traceguard.report.terminal.proofs import proof_json, show_proof
 
-    add_discovery_options(parser.add_argument_group("overriding discovery").add_argument)
-
-    add = parser.add_argument_group("the report").add_argument
-    add("--vcd", default="counterexample.vcd", metavar="FILE", help="for a failure (default: %(default)s)")
-    add_format(add)
-
-
-def run(arguments: Namespace) -> int:
-    options = Options(**options_of(arguments))
-    inputs = [*arguments.designs, *rule_inputs(options)]
-    check_output(arguments.vcd, VCD, inputs)
-    proof = prove(arguments.designs, arguments.top, options, arguments.depth, tell)
+    inputs: list[str | Path] = [*designs, *rule_files(rules, fsm)]
+    check_output(vcd, VCD, inputs)
+    proof = traceguard.prove(designs, options, top=top, depth=depth, tell=tell)
     if proof.vcd:
-        with output_file(arguments.vcd, VCD, [*inputs, *proof.sources]) as file:
+        with output_file(vcd, VCD, [*inputs, *proof.sources]) as file:
             file.write(proof.vcd)
     if proof.replayed:
-        proof.replayed.file = arguments.vcd
+        proof.replayed.file = vcd
     with results():
-        if arguments.format == "json":
-            print_json(proof_json(proof, arguments.vcd))
+        if format == "json":
+            print_json(proof_json(proof, vcd))
         else:
-            show_proof(proof, arguments.vcd, console())
+            show_proof(proof, vcd, console())
     return proof.exit_status

@@ -1,29 +1,33 @@
 """`traceguard rules`"""
 
-from argparse import ArgumentParser, Namespace
+from __future__ import annotations
 
+from typing import Annotated
+
+import traceguard
+from traceguard.cli import options as shared
+from traceguard.cli.options import argument, option
 from traceguard.cli.output import console, results
 from traceguard.errors import TraceguardError
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("pack", nargs="?", metavar="PACK", help="show this pack's rules in full")
-    parser.add_argument("--source", action="store_true", help="print the pack's SystemVerilog, to copy")
+def rules(
+    pack: Annotated[shared.Text, argument("[PACK]", "Show this pack's rules in full.")] = None,
+    source: Annotated[bool, option("--source", None, "Print the pack's SystemVerilog, to copy.")] = False,
+) -> int:
+    """Show the built-in packs and their rules."""
+    from traceguard.report.terminal import listing
 
-
-def run(arguments: Namespace) -> int:
-    from traceguard.checks.catalogue import built_in_pack, find_rules
-    from traceguard.report import listing
-    from traceguard.sva.frontend.packs import Pack, built_in_names
-
-    found = find_rules(arguments.pack) if arguments.pack else None
-    if (arguments.pack or arguments.source) and not isinstance(found, Pack):
-        raise TraceguardError(f"Name a pack: {', '.join(built_in_names())}, or a file with name patterns.")
+    found = traceguard.packs(pack)
+    if source and not pack:
+        raise TraceguardError(
+            f"Name a pack: {', '.join(each.name for each in found)}, or a file with name patterns."
+        )
     with results():
-        if not isinstance(found, Pack):
-            listing.show_packs([built_in_pack(name) for name in built_in_names()], console())
-        elif arguments.source:
-            print(found.source, end="")
+        if not pack:
+            listing.show_packs(found, console())
+        elif source:
+            print(found[0].source, end="")
         else:
-            listing.show_pack(found, console())
+            listing.show_pack(found[0], console())
     return 0

@@ -1,47 +1,65 @@
 """`traceguard transfers`"""
 
+from __future__ import annotations
+
 import shutil
 import sys
-from argparse import ArgumentParser, Namespace
+from typing import Annotated, Literal
 
-from traceguard.checks.options import Options
-from traceguard.cli.check import add_discovery, options_of
-from traceguard.cli.output import ProgressBars, add_format, print_json, results, tell
+import traceguard
+from traceguard.cli import options as shared
+from traceguard.cli.options import option
+from traceguard.cli.output import ProgressBars, print_json, results, tell
 
 _MOST_ROWS = 20
 
 
-def add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("trace", metavar="TRACE", help="the file; - is standard input")
-    add("--rules", action="append", metavar="PACK", help="decode only this protocol")
-    add("--param", action="append", dest="params", metavar="NAME=VALUE", help="such as PIPELINED=1")
-    add("--from", dest="start", metavar="TIME", help="start here: ticks, or a time such as 2us")
-    add("--to", dest="end", metavar="TIME", help="stop here")
-    add("--all", action="store_true", help=f"show more than {_MOST_ROWS} rows an interface, and all of each")
-    add_format(add, "csv")
-    add_discovery(parser)
+def transfers(
+    trace: shared.TraceFile,
+    rules: Annotated[
+        shared.Texts, option("--rules", "PACK|FILE", "Decode only this protocol.", shared.WHAT)
+    ] = None,
+    params: shared.Param = None,
+    start: shared.Start = None,
+    end: shared.Stop = None,
+    scope: shared.ScopeOption = None,
+    interfaces: shared.InterfaceOption = None,
+    bind: shared.Bind = None,
+    clock: shared.ClockOption = None,
+    reset: shared.Reset = None,
+    sample_after: shared.SampleAfter = None,
+    config: shared.Config = None,
+    no_config: shared.NoConfig = False,
+    show_all: Annotated[
+        bool,
+        option(
+            "--all",
+            None,
+            f"Show more than {_MOST_ROWS} rows for an interface, and all of each.",
+            shared.REPORT,
+        ),
+    ] = False,
+    format: Annotated[
+        Literal["text", "json", "csv"],
+        option("--format", "text|json|csv", "By default, text.", shared.REPORT),
+    ] = "text",
+) -> int:
+    """List decoded transactions, with throughput and latency."""
+    options = shared.options_of(locals())
+    from traceguard.report import transfers as table
 
-
-def run(arguments: Namespace) -> int:
-    from traceguard.checks.decoding import decode
-    from traceguard.report import transfers
-    from traceguard.waves.formats import open_source
-
-    options = Options(**options_of(arguments))
-    source = open_source(arguments.trace)
     with ProgressBars() as progress:
-        result = decode(source, options, progress and progress(source.name))
+        result = traceguard.decode(trace, options, progress)
     with results():
-        if arguments.format == "json":
-            print_json(transfers.as_json(result))
-        elif arguments.format == "csv":
-            transfers.write_csv(result, sys.stdout)
+        if format == "json":
+            print_json(table.as_json(result))
+        elif format == "csv":
+            table.write_csv(result, sys.stdout)
         else:
             width, most = (
-                (sys.maxsize, None) if arguments.all else (shutil.get_terminal_size().columns, _MOST_ROWS)
+                (sys.maxsize, None) if show_all else (shutil.get_terminal_size().columns, _MOST_ROWS)
             )
-            sys.stdout.writelines(f"{line}\n" for line in transfers.text_lines(result, width, most))
-    for caveat in transfers.caveats(result):
+            sys.stdout.writelines(f"{line}\n" for line in table.text_lines(result, width, most))
+    for caveat in table.caveats(result):
         tell(f"warning: {caveat}")
     return 0

@@ -7,7 +7,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,9 +19,11 @@ from traceguard.formal.space import Numbers, Space, Variable
 from traceguard.kernels.numbering import Numbering
 from traceguard.waves.logic import Mask
 
+if TYPE_CHECKING:
+    from traceguard.formal.visits import Visits
+
 Values: TypeAlias = dict[str, int | str]  # of machines, wires and counters, by name
 
-DEFAULT_MAX_STATES = 10_000_000
 MOST_STATES = 250_000_000
 _MOST_COMBINATIONS = 10_000  # of all the machines at once, that are looked at one by one
 
@@ -33,6 +35,10 @@ class Counterexample(NamedTuple):
 
 
 class Exploration:
+    """The reachable states of a model, and the violations among them."""
+
+    visits: Visits | None = None  # which of the states some traces visited
+
     def __init__(self, space: Space, limit: int) -> None:
         self.space = space
         self.model = space.model
@@ -136,8 +142,8 @@ class Exploration:
         return Counterexample(message, moves, self.states[[0, *path]])
 
 
-def explore(
-    model: str | os.PathLike[str], params: Mapping[str, int | str] = {}, max_states: int = DEFAULT_MAX_STATES
+def explore_model(
+    model: str | os.PathLike[str], params: Mapping[str, int | str], max_states: int
 ) -> Exploration:
     """Try every move from every state of a model, given by its file or a built-in name."""
     if not 1 <= max_states <= MOST_STATES:

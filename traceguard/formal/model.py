@@ -8,10 +8,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from traceguard.checks.machines.document import Entry, Expression, read_document
-from traceguard.checks.machines.table import ARC_KEYS, DIAGRAM_KEYS, Arc, Machine, parse_diagram
-from traceguard.checks.options import whole_number
-from traceguard.errors import TraceguardError, did_you_mean, listed
+from traceguard.checks.fsm.document import Entry, Expression, read_document
+from traceguard.checks.fsm.table import ARC_KEYS, DIAGRAM_KEYS, Arc, Machine, parse_diagram
+from traceguard.errors import TraceguardError, did_you_mean
+from traceguard.options import whole_number
+from traceguard.text import listed
 
 MAX_COUNT = 10**9
 

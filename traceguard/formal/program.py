@@ -32,17 +32,17 @@ VALUES_AT, ASSIGNS, FIRST_INPUT, LAST_INPUT, TERM_SIZE = range(5)
 VARIABLE, STRIDE, INPUT_SIZE = range(3)
 
 
-class Term(NamedTuple):
+class MoveTerm(NamedTuple):
     move: int
     expr: Expr
     promise: Promise | None = None
     assigns: Variable | None = None
 
 
-class _Table(NamedTuple):
+class _TermValues(NamedTuple):
     """The values of the terms that are alike."""
 
-    term: Term
+    term: MoveTerm
     reads: list[Variable]
     uses: list[int]  # places in `Program.terms`
     values_at: int
@@ -52,7 +52,7 @@ class _Table(NamedTuple):
 class Program:
     def __init__(self, space: Space) -> None:
         self._space = space
-        self.terms: list[Term] = []
+        self.terms: list[MoveTerm] = []
         moves = np.array([self._add_move(*item) for item in enumerate(space.model.moves)], np.int64)
         tables, size, inputs = self._lay_out()
         self._variables, first_moves = _variable_tables(space)
@@ -98,29 +98,33 @@ class Program:
 
     def _add_move(self, number: int, move: Move) -> list[int]:
         exprs, by_name = self._space.exprs, self._space.by_name
-        guards = [Term(number, part) for guard in move.guards for part in conjuncts(exprs[guard])]
-        promises = [Term(number, part, p) for p in move.requires for part in conjuncts(exprs[p.condition])]
-        sets = [Term(number, exprs[value], None, by_name[name]) for name, value in move.assignments.items()]
+        guards = [MoveTerm(number, part) for guard in move.guards for part in conjuncts(exprs[guard])]
+        promises = [
+            MoveTerm(number, part, p) for p in move.requires for part in conjuncts(exprs[p.condition])
+        ]
+        sets = [
+            MoveTerm(number, exprs[value], None, by_name[name]) for name, value in move.assignments.items()
+        ]
         row = [move.machine.names.index(move.arc.target), len(self.terms)]
         for terms in (guards, promises, sets):
             self.terms += terms
             row.append(len(self.terms))
         return row
 
-    def _lay_out(self) -> tuple[list[_Table], int, int]:
+    def _lay_out(self) -> tuple[list[_TermValues], int, int]:
         """The tables, and how many values and inputs they have in all."""
-        tables: dict[tuple[Expr, Variable | None], _Table] = {}
+        tables: dict[tuple[Expr, Variable | None], _TermValues] = {}
         size = inputs = 0
         for place, term in enumerate(self.terms):
             if (term.expr, term.assigns) not in tables:
                 reads = self._space.reads(term.expr)
-                tables[term.expr, term.assigns] = _Table(term, reads, [], size, inputs)
+                tables[term.expr, term.assigns] = _TermValues(term, reads, [], size, inputs)
                 size += _combinations(reads) if _combinations(reads) <= MOST_TABULATED else BATCH
                 inputs += len(reads)
             tables[term.expr, term.assigns].uses.append(place)
         return list(tables.values()), size, inputs
 
-    def _tabulate(self, table: _Table, ranges: Mapping[Variable, range]) -> None:
+    def _tabulate(self, table: _TermValues, ranges: Mapping[Variable, range]) -> None:
         strides, size = {}, 1
         for each, values in ranges.items():
             strides[each], size = size, size * len(values)
@@ -135,7 +139,7 @@ class Program:
         self._install(table, np.concatenate(parts), inputs, first)
 
     def _install(
-        self, table: _Table, values: NDArray[np.int32], inputs: list[tuple[int, int]], first: int
+        self, table: _TermValues, values: NDArray[np.int32], inputs: list[tuple[int, int]], first: int
     ) -> None:
         """`values` starts with that for inputs which add up to `first`."""
         self.values[table.values_at : table.values_at + len(values)] = values
@@ -173,7 +177,7 @@ def _spans(groups: Sequence[Sequence[Variable]]) -> dict[Variable, int]:
     return spans
 
 
-def _values(term: Term, evaluate: Evaluator) -> NDArray[np.int32]:
+def _values(term: MoveTerm, evaluate: Evaluator) -> NDArray[np.int32]:
     if term.assigns:
         return bounded(evaluate(term.expr), term.assigns.size)
     return evaluate.truth(term.expr).astype(np.int32)

@@ -8,14 +8,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from traceguard.checks.machines.document import Expression
-from traceguard.checks.machines.elaboration import elaborate_all
+from traceguard.checks.fsm.document import Expression
+from traceguard.checks.fsm.elaboration import elaborate_all
 from traceguard.errors import TraceguardError
 from traceguard.formal.model import MAX_COUNT, Model, Shared
 from traceguard.sva.evaluator import Evaluator
 from traceguard.sva.expr import Expr
+from traceguard.waves.hierarchy.signals import Declaration, Hierarchy, Signal
 from traceguard.waves.logic import Logic, numbers
-from traceguard.waves.signals import Declaration, Hierarchy, Signal
 
 Numbers: TypeAlias = NDArray[np.int64]
 

@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traceguard.checks.machines.elaboration import signals_of
-from traceguard.checks.machines.registers import Register
-from traceguard.errors import TraceguardError, did_you_mean, listed
+from traceguard.checks.fsm.elaboration import Register, signals_of
+from traceguard.errors import TraceguardError, did_you_mean
 from traceguard.formal.exploration import Exploration, projected
 from traceguard.formal.space import Numbers, Space, bounded
 from traceguard.kernels.numbering import Numbering
 from traceguard.sva.evaluator import Evaluator, Samples
 from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.inline import load_expression
+from traceguard.text import listed
 from traceguard.waves.sampling import Clock, Timeline
 from traceguard.waves.source import Source
 

@@ -6,22 +6,25 @@ import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
-from traceguard.checks.catalogue import is_built_in
-from traceguard.checks.options import Options
-from traceguard.checks.results import TraceResult
-from traceguard.checks.run import check_source
-from traceguard.errors import TraceguardError, counted
+from traceguard.errors import TraceguardError
+from traceguard.kernels import usable_cores
+from traceguard.options import Options
+from traceguard.pipeline import check_source
+from traceguard.protocols.catalogue import is_built_in
+from traceguard.results.result import TraceResult
+from traceguard.text import counted
 from traceguard.waves.formats import open_source
+from traceguard.waves.formats.streams import STANDARD_INPUT
 from traceguard.waves.source import Progress, Source
-from traceguard.waves.streams import STANDARD_INPUT
 from traceguard.waves.trace import Trace
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Checkable: TypeAlias = "str | os.PathLike[str] | Trace | pd.DataFrame"
+Jobs: TypeAlias = int | Literal["auto"] | None  # "auto" is one for each core
 Watcher: TypeAlias = Callable[[str], Progress]
 
 
@@ -38,11 +41,12 @@ def source_of(trace: Checkable) -> Source:
 def check_all(
     traces: Sequence[Checkable | TraceResult],
     options: Options,
-    jobs: int | None,
+    jobs: Jobs,
     scheduler: str | None,
     watcher: Watcher | None,
 ) -> list[TraceResult]:
     """The results in the order given. With `options.first`, none after the first that fails."""
+    jobs = usable_cores() if jobs == "auto" else jobs
     if jobs is not None and jobs < 1:
         raise TraceguardError(f"--jobs takes a number from 1 up, not {jobs}.")
     if len(traces) == 1 and not scheduler:
@@ -69,7 +73,7 @@ def _check_files(
     paths: Sequence[str], options: Options, jobs: int | None, scheduler: str | None
 ) -> Generator[TraceResult]:
     if scheduler:
-        from traceguard.regression.cluster import on_cluster
+        from traceguard.regression.workers import on_cluster
 
         job = partial(_check_elsewhere, folder=os.getcwd(), options=_with_absolute_paths(options))
         yield from on_cluster(job, paths, scheduler)
@@ -82,7 +86,7 @@ def _check_files(
 
 
 def _with_absolute_paths(options: Options) -> Options:
-    """A cluster's worker has another current folder, which its threads share, so that none may change it."""
+    """The options for a cluster's worker, whose current folder is another, and is shared by its threads."""
 
     def absolute(name: str | os.PathLike[str]) -> str:
         return os.fspath(name) if is_built_in(name) else os.path.abspath(name)
@@ -91,8 +95,8 @@ def _with_absolute_paths(options: Options) -> Options:
         rules=list(map(absolute, options.rules)),
         fsm=list(map(absolute, options.fsm)),
         includes=list(map(os.path.abspath, options.includes)),
-        bindings=[
-            each._replace(protocol=each.protocol and absolute(each.protocol)) for each in options.bindings
+        entries=[
+            each._replace(protocol=each.protocol and absolute(each.protocol)) for each in options.entries
         ],
     )
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from traceguard.checks.catalogue import is_built_in
-from traceguard.checks.machines.document import FORMAT, Entry, read_document
-from traceguard.checks.options import MAX_CONTEXT, Binding, Waiver
+from traceguard.binding.conventions import PATTERN_KEYS, WORD_KEYS
+from traceguard.checks.fsm.document import FORMAT, Entry, read_document
 from traceguard.errors import TraceguardError
+from traceguard.options import MAX_CONTEXT, InterfaceEntry, Waiver
+from traceguard.protocols.catalogue import is_built_in
 
 
 def read_configuration(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -60,9 +62,9 @@ def _severities(entry: Entry) -> dict[str, str]:
     return {rule: member.one_of(("error", "warning"), "severity") for rule, member in entry.table().items()}
 
 
-def _binding(entry: Entry) -> Binding:
+def _binding(entry: Entry) -> InterfaceEntry:
     keys = entry.table(("name", "protocol", "clock", "reset", "dut", "params", "bind"), required=["name"])
-    return Binding(
+    return InterfaceEntry(
         name=keys["name"].text(),
         protocol=_built_ins_or_paths(keys["protocol"])[0] if "protocol" in keys else None,
         clock=keys["clock"].text() if "clock" in keys else None,
@@ -71,6 +73,35 @@ def _binding(entry: Entry) -> Binding:
         params=_expressions(keys["params"]) if "params" in keys else {},
         bind=_expressions(keys["bind"]) if "bind" in keys else {},
     )
+
+
+def _convention(entry: Entry) -> dict[str, Any]:
+    keys = entry.table(("spellings", *WORD_KEYS, *PATTERN_KEYS, "prefix", "may_withdraw"))
+    convention: dict[str, Any] = {key: _words(keys[key]) for key in WORD_KEYS if key in keys}
+    convention |= {key: list(map(_pattern, keys[key].items())) for key in PATTERN_KEYS if key in keys}
+    if "spellings" in keys:
+        convention["spellings"] = {role: _words(own, "_") for role, own in keys["spellings"].table().items()}
+    if "may_withdraw" in keys:
+        convention["may_withdraw"] = _flag(keys["may_withdraw"])
+        convention["signs"] = [{"stem": f"^(?:{_pattern(keys['prefix'])})" if "prefix" in keys else ""}]
+    elif "prefix" in keys:
+        raise keys["prefix"].error("this says which pairs `may_withdraw`, so it needs that key beside it.")
+    return convention
+
+
+def _words(entry: Entry, more: str = "") -> list[str]:
+    for item in entry.items():
+        if not re.fullmatch(f"[A-Za-z{more}]+", item.text()):
+            raise item.error(f"this must be one word of letters, not {item.value!r}.")
+    return [text.lower() for text in _texts(entry)]
+
+
+def _pattern(entry: Entry) -> str:
+    try:
+        re.compile(f"x|(?:{entry.text()})")
+    except re.error as error:
+        raise entry.error(f"this is no regular expression: {error.msg}.") from None
+    return entry.text()
 
 
 def _waiver(entry: Entry) -> Waiver:
@@ -115,6 +146,7 @@ _READERS: dict[str, Callable[[Entry], Any]] = {
     "params": _expressions,
     "severities": _severities,
     "interfaces": lambda entry: [_binding(item) for item in entry.items()],
+    "conventions": lambda entry: {name: _convention(own) for name, own in entry.table().items()},
     "waivers": lambda entry: [_waiver(item) for item in entry.items()],
 }
-_FIELDS = {"interfaces": "bindings"}
+_FIELDS = {"interfaces": "entries"}

@@ -8,52 +8,51 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
-from traceguard.binding.caveats import Skipped
-from traceguard.checks.results import TraceResult
-from traceguard.errors import listed
-from traceguard.waves.converters import closed_format, is_closed_waveform
-from traceguard.waves.streams import head_of
+from traceguard.diagnostics import Diagnostic, Notice
+from traceguard.results.result import TraceResult
+from traceguard.text import listed
+from traceguard.waves.formats.converters import closed_format, is_closed_waveform
+from traceguard.waves.formats.streams import head_of
 
 Other = TypeVar("Other")
 
 SUFFIXES = (".vcd", ".fst", ".ghw", ".ila", ".csv")
 _COMPRESSED = ("", ".gz", ".xz", ".bz2", ".zst")
 _ENDINGS = tuple(suffix + compression for suffix in SUFFIXES for compression in _COMPRESSED)
-_SLICE = "it is a slice that --save wrote"
 _SLICE_MARK = re.compile(rb"\$version traceguard, a slice")
 
 
 def expand(
     given: Iterable[Other | str | os.PathLike[str]],
-) -> tuple[list[Other | str | TraceResult], list[Skipped]]:
+) -> tuple[list[Other | str | TraceResult], list[Diagnostic]]:
     """Each trace once, in order, and the files that were passed over. A folder without one is an error."""
     found: dict[object, Other | str | TraceResult] = {}
-    skipped: list[Skipped] = []
+    skipped: list[Diagnostic] = []
     for place, trace in enumerate(given):
         if not isinstance(trace, str | os.PathLike):
             found[place] = trace
             continue
         entries = list(_entries(name := os.fspath(trace)))
-        skipped += [entry for entry in entries if isinstance(entry, Skipped)]
+        skipped += [entry for entry in entries if isinstance(entry, Diagnostic)]
         if files := [entry for entry in entries if isinstance(entry, str)]:
             for file in files:
                 found.setdefault(os.path.realpath(file), file)
         else:
             found[place] = TraceResult(name, error=f"{name} holds no {listed(SUFFIXES, 'or')} file of a run.")
-    return list(found.values()), [each for each in skipped if os.path.realpath(each.name) not in found]
+    return list(found.values()), [each for each in skipped if os.path.realpath(each.subject) not in found]
 
 
-def _entries(path: str) -> Iterator[str | Skipped]:
+def _entries(path: str) -> Iterator[str | Diagnostic]:
     """A path that matches nothing stays as it is: opening it says what is wrong."""
     matches = [] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))
     for match in matches or [path]:
         if os.path.isdir(match) and not is_closed_waveform(match):
             yield from _entries_in(match, set())
         else:
-            yield Skipped(match, _SLICE) if matches and _is_slice(match) else match
+            yield Notice.SAVED_SLICE(match) if matches and _is_slice(match) else match
 
 
-def _entries_in(folder: str, visited: set[str]) -> Iterator[str | Skipped]:
+def _entries_in(folder: str, visited: set[str]) -> Iterator[str | Diagnostic]:
     """Links are followed, but no folder is entered twice."""
     visited.add(os.path.realpath(folder))
     try:
@@ -66,16 +65,16 @@ def _entries_in(folder: str, visited: set[str]) -> Iterator[str | Skipped]:
     traces = {path: _is_slice(path) for path in files if path.lower().endswith(_ENDINGS)}
     for path in files:
         if path in traces:
-            yield Skipped(path, _SLICE) if traces[path] else path
+            yield Notice.SAVED_SLICE(path) if traces[path] else path
         elif not is_closed_waveform(path):
-            yield Skipped(path, "the name is not a trace's")
+            yield Notice.OTHER_FILE(path)
         elif all(traces.values()):
             yield path  # a run with no other dump would go unchecked, so it gets its error
         else:
-            yield Skipped(path, f"it is {closed_format(path)}")
+            yield Notice.CLOSED_FORMAT(path, format=closed_format(path))
     for path in folders:
         if os.path.basename(path).startswith("."):
-            yield Skipped(path, "it is a hidden folder")
+            yield Notice.HIDDEN_FOLDER(path)
         elif os.path.realpath(path) not in visited:
             yield from _entries_in(path, visited)
 

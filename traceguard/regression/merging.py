@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from traceguard.binding.caveats import Skipped
-from traceguard.checks.options import Options, Waiver
-from traceguard.checks.results import Check, Moment, TraceResult
-from traceguard.checks.waivers import fits
+from traceguard.checks.observations import Check, CheckKind
+from traceguard.diagnostics import Diagnostic
+from traceguard.options import Options, Waiver
+from traceguard.protocols.traffic import Moment
+from traceguard.results.result import TraceResult
+from traceguard.results.waivers import fits
 
 
-class Subject(NamedTuple):
+class CoverPoint(NamedTuple):
     rule: str
     interface: str
     arc: str | None = None  # of a golden machine
@@ -29,13 +32,13 @@ class Sighting(NamedTuple):
 
     @property
     def delay(self) -> float:
-        """In cycles, since traces may differ in their timescales."""
+        """How late it comes, in cycles, since traces may differ in their timescales."""
         return self.first.cycle if self.first else float("inf")
 
 
 @dataclass
 class Cause:
-    subject: Subject
+    subject: CoverPoint
     status: Literal["fail", "suspect", "warn"]
     sightings: list[Sighting] = field(default_factory=list)  # the soonest first
 
@@ -47,17 +50,17 @@ class Cause:
 class Summary(NamedTuple):
     causes: list[Cause]  # failures, suspects and then warnings, and the commonest first
     coverable: int  # rules on their interfaces, and arcs
-    unexercised: list[Subject]
+    unexercised: list[CoverPoint]
     unused_waivers: list[Waiver]
     unused_severities: list[str]
-    skipped_files: Sequence[Skipped]
+    skipped_files: Sequence[Diagnostic]
 
 
 def summarise(
-    traces: Sequence[TraceResult], options: Options, skipped_files: Sequence[Skipped] = ()
+    traces: Sequence[TraceResult], options: Options, skipped_files: Sequence[Diagnostic] = ()
 ) -> Summary:
-    causes: dict[tuple[Subject, str], Cause] = {}
-    exercised: dict[Subject, bool] = {}
+    causes: dict[tuple[CoverPoint, str], Cause] = {}
+    exercised: dict[CoverPoint, bool] = {}
     for trace in traces:
         for subject, sighting in _sightings(trace):
             own = sighting.check.status
@@ -69,7 +72,8 @@ def summarise(
         cause.sightings.sort(key=lambda sighting: sighting.delay)
     checks = [check for trace in traces for check in trace.checks]
     used = {waiver for check in checks if _needs_its_waivers(check, exercised) for waiver in check.waivers}
-    excused = {Subject(c.rule, c.interface) for c in checks if c.waivers and c.status == "vacuous"}
+    used.update(waiver for trace in traces for waiver in trace.used_waivers)
+    waived = {CoverPoint(c.rule, c.interface) for c in checks if c.waivers and c.status == "vacuous"}
     rules = {check.rule for check in checks}
     return Summary(
         sorted(causes.values(), key=lambda c: (c.status, -len(c.sightings), c.sightings[0].delay)),
@@ -77,7 +81,7 @@ def summarise(
         [
             subject
             for subject, seen in exercised.items()
-            if not seen and subject._replace(arc=None) not in excused
+            if not seen and subject._replace(arc=None) not in waived
         ],
         [waiver for waiver in options.waivers if waiver not in used],
         [pattern for pattern in options.severities if not any(fits(rule, pattern) for rule in rules)],
@@ -85,21 +89,21 @@ def summarise(
     )
 
 
-def first_cause(trace: TraceResult) -> Subject | None:
-    """That of its first finding."""
+def first_cause(trace: TraceResult) -> CoverPoint | None:
+    """The cause of a trace's first finding."""
     first = trace.first_finding
     own = (subject for subject, sighting in _sightings(trace) if sighting.check.first_violation is first)
     return next(own, None) if first else None
 
 
-def _needs_its_waivers(check: Check, exercised: dict[Subject, bool]) -> bool:
-    return check.status != "vacuous" or not exercised.get(Subject(check.rule, check.interface))
+def _needs_its_waivers(check: Check, exercised: dict[CoverPoint, bool]) -> bool:
+    return check.status != "vacuous" or not exercised.get(CoverPoint(check.rule, check.interface))
 
 
-def _sightings(trace: TraceResult) -> Iterator[tuple[Subject, Sighting]]:
+def _sightings(trace: TraceResult) -> Iterator[tuple[CoverPoint, Sighting]]:
     machines = {(found.machine.name, found.scope): found for found in trace.machines}
     for check in (check for check in trace.checks if check.failures or check.is_unfinished):
-        subject, first = Subject(check.rule, check.interface), check.first_violation
+        subject, first = CoverPoint(check.rule, check.interface), check.first_violation
         machine = machines.get((check.rule, check.interface))
         if machine and not check.waived:
             for fault in machine.faulty:
@@ -114,10 +118,21 @@ def _sightings(trace: TraceResult) -> Iterator[tuple[Subject, Sighting]]:
             )
 
 
-def _coverage(trace: TraceResult) -> Iterator[tuple[Subject, bool]]:
+def _coverage(trace: TraceResult) -> Iterator[tuple[CoverPoint, bool]]:
     for check in trace.checks:
-        if check.kind != "machine":
-            yield Subject(check.rule, check.interface), check.status != "vacuous"
+        if check.kind is not CheckKind.MACHINE:
+            yield CoverPoint(check.rule, check.interface), check.status != "vacuous"
     for found in trace.machines:
         for arc, taken in zip(found.machine.arcs, found.taken, strict=True):
-            yield Subject(found.machine.name, found.scope, str(arc)), taken > 0
+            yield CoverPoint(found.machine.name, found.scope, str(arc)), taken > 0
+
+
+def by_interest(results: Sequence[TraceResult]) -> list[TraceResult]:
+    """Sort the traces: each cause's soonest failure, then other failures, errors, suspects and passes."""
+    seen = Counter[CoverPoint | None]()
+    ranked = []
+    for result in sorted(results, key=lambda r: r.first_finding.cycle if r.first_finding else 0):
+        cause = first_cause(result)
+        ranked.append((("fail", "error", "suspect", "pass").index(result.verdict), seen[cause], result))
+        seen[cause] += 1
+    return [result for _, _, result in sorted(ranked, key=lambda entry: entry[:2])]

@@ -1,4 +1,4 @@
-"""Check files in other processes. One that kills its worker costs no other its result."""
+"""Check files in other processes, or on a Dask cluster. A file that kills its worker harms no other."""
 
 from __future__ import annotations
 
@@ -14,13 +14,15 @@ from contextlib import contextmanager
 from multiprocessing.connection import Connection, Pipe, wait
 from typing import TypeAlias
 
-from traceguard.checks.results import TraceResult
+from traceguard.errors import TraceguardError
+from traceguard.results.result import TraceResult
 
 Job: TypeAlias = Callable[[str], TraceResult]
 
 _BATCH_BYTES = 1 << 20  # small files travel together, since a round trip costs as much as checking one
 _BATCH_FILES = 32
 _is_checking = threading.Event()  # in a worker
+CONNECT_SECONDS = 30
 
 
 def crashed(path: str) -> TraceResult:
@@ -124,3 +126,22 @@ def _batches(paths: Sequence[str], jobs: int) -> Iterator[list[str]]:
             batch, size = [], 0
     if batch:
         yield batch
+
+
+def on_cluster(job: Job, paths: Sequence[str], scheduler: str) -> Iterator[TraceResult]:
+    """The results, in the order of the paths. Dask runs a lost worker's files again elsewhere."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise TraceguardError("--scheduler needs Dask. Install the extra: pip install '.[cluster]'") from None
+    try:
+        with Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False) as client:
+            futures = client.map(job, paths, pure=False)
+            for path, future in zip(paths, futures, strict=True):
+                try:
+                    yield future.result()
+                except KilledWorker:
+                    yield crashed(path)
+                future.release()
+    except (OSError, ValueError) as error:
+        raise TraceguardError(f"The Dask scheduler at {scheduler} cannot be used: {error}") from None

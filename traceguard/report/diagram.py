@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from traceguard.checks.machines.findings import Divergence, MachineResult
-from traceguard.checks.machines.table import Machine
-from traceguard.errors import printable
+from traceguard.checks.fsm.findings import Divergence, MachineResult
+from traceguard.checks.fsm.table import Machine
+from traceguard.text import printable
 
 Mark = Literal["plain", "untaken", "faulty", "actual"]
 

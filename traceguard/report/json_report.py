@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from traceguard.checks.results import Check, Interface, TraceResult, Violation
+from traceguard.binding.reset_fit import condition_text
+from traceguard.checks.observations import Check, Coincidence, Violation
+from traceguard.diagnostics import SKIPPED, WARNING, Diagnostic
+from traceguard.protocols.traffic import Wait
 from traceguard.regression.merging import Cause, Summary
-from traceguard.report.wording import caveat_facts, message
+from traceguard.report.wording import awaited, caveat_facts, message, signal_texts
+from traceguard.results.result import Interface, TraceResult
 
 SCHEMA = 1
 
@@ -23,7 +27,7 @@ def _summary(summary: Summary) -> dict[str, Any]:
         "coverable": summary.coverable,
         "unexercised": [subject._asdict() for subject in summary.unexercised],
         "unused_waivers": [waiver._asdict() for waiver in summary.unused_waivers],
-        "skipped": [each._asdict() for each in summary.skipped_files],
+        "skipped": list(map(_skipped, summary.skipped_files)),
     }
 
 
@@ -38,29 +42,40 @@ def _cause(cause: Cause) -> dict[str, Any]:
 
 
 def trace_json(result: TraceResult) -> dict[str, Any]:
-    doubted = [check for check in result.checks if check.status == "warn" and check.first_violation]
+    warned = [check for check in result.checks if check.status == "warn" and check.first_violation]
     return {
         "file": result.file,
         "status": result.status,
         "error": result.error,
         "timescale": result.timescale_text,
         "first_violation": _violation(result.first_violation),
-        "warnings": result.warnings
-        + [f"{c.rule} fails on {c.interface}, but {c.caveat.reason}." for c in doubted if c.caveat],
+        "warnings": [
+            *map(str, result.at_level(WARNING)),
+            *(f"{c.rule} fails on {c.interface}, but {c.caveat}." for c in warned),
+        ],
+        "diagnostics": [_diagnostic(each) for each in result.diagnostics if each.code.level is not SKIPPED],
         "suspects": [_suspect(suspect, result) for suspect in result.suspects],
-        "skipped": [each._asdict() for each in result.skipped],
+        "skipped": list(map(_skipped, result.at_level(SKIPPED))),
         "interfaces": [_interface(interface) for interface in result.interfaces],
         "checks": [_check(check) for check in result.checks],
-        "waits": [wait._asdict() for wait in result.waits],
+        "waits": list(map(_wait, result.waits)),
         "in_flight": [words._asdict() for words in result.in_flight],
-        **result.details,
+        **({"flows": [flow._asdict() for flow in result.flows]} if result.flows else {}),
+        **({"machines": [machine.as_json() for machine in result.machines]} if result.machines else {}),
     }
 
 
 def _interface(interface: Interface) -> dict[str, Any]:
-    fields = ("name", "aliases", "protocol", "clock", "reset", "signals", "transfers", "stalls")
-    return {field: getattr(interface, field) for field in fields} | {
-        "traffic": interface.traffic.statistics()
+    return {
+        "name": interface.name,
+        "aliases": interface.aliases,
+        "protocol": interface.protocol,
+        "clock": interface.clock_name,
+        "reset": condition_text(interface.resets),
+        "signals": signal_texts(interface.signals),
+        "transfers": interface.traffic.transfers,
+        "stalls": interface.traffic.stalls,
+        "traffic": interface.traffic.statistics(),
     }
 
 
@@ -79,6 +94,7 @@ def _check(check: Check) -> dict[str, Any]:
         {field: getattr(check, field) for field in fields}
         | _status(check.status)
         | {
+            "caveat": str(check.caveat.code) if check.caveat and check.failures else None,
             "assumption": check.is_assumption,
             "waived": check.waived,
             "waived_because": [waiver.reason for waiver in check.waivers],
@@ -96,4 +112,29 @@ def _violation(violation: Violation | None) -> dict[str, Any] | None:
         "environment": violation.is_environments_fault,
         "stalled_since": violation.stalled_since and violation.stalled_since._asdict(),
         **violation.details,
+        **({"coincides_with": _coincidence(violation.coincidence)} if violation.coincidence else {}),
+    }
+
+
+def _coincidence(found: Coincidence) -> dict[str, Any]:
+    return {"signal": found.signal.path, "level": found.level, "cycles_before": found.cycles_before}
+
+
+def _wait(wait: Wait) -> dict[str, Any]:
+    return {name: value for name, value in wait._asdict().items() if name != "request"} | {
+        "awaited": awaited(wait)
+    }
+
+
+def _skipped(skipped: Diagnostic) -> dict[str, str]:
+    return {"name": skipped.subject, "reason": str(skipped), "code": str(skipped.code)}
+
+
+def _diagnostic(diagnostic: Diagnostic) -> dict[str, str | None]:
+    code, subject, _ = diagnostic
+    return {
+        "code": str(code),
+        "level": code.level.name.lower(),
+        "subject": subject or None,
+        "message": str(diagnostic),
     }

@@ -5,19 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from traceguard.checks.results import Check, TraceResult
-from traceguard.errors import printable
-from traceguard.regression.merging import Subject
-from traceguard.report.layout import MOST_LISTED, Layout
-from traceguard.report.summary import describe_failure
-from traceguard.report.violation import violation_lines
+from traceguard.checks.observations import Check
+from traceguard.diagnostics import WARNING
+from traceguard.regression.merging import CoverPoint
+from traceguard.report.terminal.layout import MOST_LISTED, Layout
+from traceguard.report.terminal.summary import describe_failure
+from traceguard.report.terminal.violation import violation_lines
 from traceguard.report.wording import message
+from traceguard.results.result import TraceResult
+from traceguard.text import printable
 
 _LAYOUT = Layout(width=100, ascii_only=False, most=MOST_LISTED)
 _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error"}
 
 
-def as_junit(traces: Sequence[TraceResult], required: Sequence[Subject] = ()) -> str:
+def as_junit(traces: Sequence[TraceResult], required: Sequence[CoverPoint] = ()) -> str:
     """`required` is what had to be exercised, and was not."""
     root = Element("testsuites", name="traceguard")
     for trace in traces:
@@ -26,8 +28,8 @@ def as_junit(traces: Sequence[TraceResult], required: Sequence[Subject] = ()) ->
             _add(_add(suite, "testcase", classname=trace.file, name="check"), "error", message=trace.error)
         for check in trace.checks if not trace.error else ():
             _add_check(suite, check, trace)
-        if trace.warnings:
-            _add(suite, "system-out", "\n".join(trace.warnings))
+        if warnings := trace.at_level(WARNING):
+            _add(suite, "system-out", "\n".join(map(str, warnings)))
     if required:
         suite = _add(root, "testsuite", name="coverage")
         for subject in required:

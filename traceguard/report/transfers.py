@@ -6,10 +6,10 @@ import csv
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
-from traceguard.checks.results import TraceResult
-from traceguard.errors import counted, printable
+from traceguard.diagnostics import NOTE, Notice
 from traceguard.report.json_report import SCHEMA
-from traceguard.report.wording import no_formula
+from traceguard.results.result import TraceResult
+from traceguard.text import counted, no_formula, printable
 from traceguard.waves.source import format_time
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ COLUMNS = ("interface", "kind", *_NUMBERS, "id", "address", "data", "strobes", "
 
 
 def rows(result: TraceResult) -> list[dict[str, Any]]:
-    """In the order in which they were first offered. A value with an x or z keeps it, so all are text."""
+    """In the order in which they were first presented. A value with an x or z keeps it, so all are text."""
     found = [
         {
             "interface": interface.name,
@@ -53,12 +53,12 @@ def statistics(result: TraceResult) -> list[dict[str, Any]]:
 
 def caveats(result: TraceResult) -> Iterator[str]:
     """Reasons why the list may be incomplete or wrong."""
-    if result.cut_short:
-        yield f"The file is cut short ({result.cut_short}), and was read as far as it goes."
+    if result.truncation:
+        yield str(Notice.TRUNCATED(reason=result.truncation))
     if first := result.first_violation:
         time = format_time(first.time, result.timescale)
         yield f"{first.rule} fails on {first.interface} at {time}, and may garble what follows."
-    yield from result.notes
+    yield from map(str, result.at_level(NOTE))
 
 
 def as_json(result: TraceResult) -> dict[str, Any]:

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import shlex
+from collections.abc import Mapping, Sequence
 
-from traceguard.checks.results import Check, Reading, TraceResult, Violation
-from traceguard.errors import counted
+from traceguard.binding.binding import BoundSignal
+from traceguard.checks.observations import Check, Coincidence, Reading, Violation
+from traceguard.protocols.traffic import Wait
+from traceguard.results.result import TraceResult
+from traceguard.text import counted
 from traceguard.waves.source import format_time
 from traceguard.waves.values import hexadecimal
 
@@ -33,13 +37,33 @@ def caveat_facts(check: Check) -> dict[str, str]:
     """Why a suspect is no violation, and the options that settle it. Other checks have none of these."""
     if not (check.is_suspect and check.caveat):
         return {}
-    _, reason, confirm, dismiss = check.caveat
-    name = shlex.quote(check.interface)
-    return {
-        "unsure": reason,
-        "confirm": (confirm or "--strict").replace("{interface}", name),
-        "dismiss": dismiss or f"a waiver of {check.rule} on {check.interface} in traceguard.toml",
-    }
+    caveat, name = check.caveat, shlex.quote(check.interface)
+    confirm, dismiss = (
+        caveat.filled(text, interface=name) for text in (caveat.code.confirm, caveat.code.dismiss)
+    )
+    waiver = f"a waiver of {check.rule} on {check.interface} in traceguard.toml"
+    return {"unsure": str(caveat), "confirm": confirm, "dismiss": dismiss or waiver}
+
+
+def cause(coincidence: Coincidence, failures: int) -> str:
+    """The sentence for a control signal that comes with every failure."""
+    signal, level, cycles_before, compared, other_stalls, at_level = coincidence
+    which = f"each of the first {compared} failures" if failures > compared else "every failure"
+    moment = f"{'in the cycle before' if cycles_before else 'at'} {which}"
+    return (
+        f"{signal.path} is {'high' if level else 'low'} {moment}, "
+        f"and for {at_level:,} of the {other_stalls:,} other stalled cycles"
+    )
+
+
+def awaited(wait: Wait) -> str:
+    return f"{wait.awaited} ({facts})" if (facts := str(wait.request)) else wait.awaited
+
+
+def signal_texts(signals: Mapping[str, Sequence[BoundSignal]]) -> dict[str, str]:
+    """Each role's signal, as `--bind` would take it."""
+    paths = {role: [signal.path for signal in own] for role, own in signals.items()}
+    return {role: own[0] if len(own) == 1 else f"{{{', '.join(own)}}}" for role, own in paths.items()}
 
 
 def literal(bits: str) -> str:
@@ -70,7 +94,7 @@ def describe(reading: Reading) -> str:
 
 
 def telling_readings(violation: Violation) -> list[Reading]:
-    """In a stall, what changed is the whole story. Elsewhere, every value that the rule judged counts."""
+    """The values worth showing: in a stall those that changed, and elsewhere all that the rule judged."""
     readings = list(dict.fromkeys(violation.readings))  # aliases read alike
     return [reading for reading in readings if reading.old is not None or not violation.stalled_since]
 
@@ -80,10 +104,8 @@ def race_advice(violation: Violation) -> str:
         "every failure follows an edge in whose own timestamp the receiver turned ready, "
         "and the design may have seen that"
     )
-    return (
-        f"Suspect a race in the testbench: {sign}. If so, drive inputs with <=, or check with "
-        f"{violation.cure}"
-    )
+    cure = " ".join(f"--sample-after {signal.path}" for signal in violation.raced)
+    return f"Suspect a race in the testbench: {sign}. If so, drive inputs with <=, or check with {cure}"
 
 
 def message(violation: Violation) -> str:
@@ -92,15 +114,10 @@ def message(violation: Violation) -> str:
     text = f"{violation.summary}: {readings}" if readings else violation.summary
     if violation.is_environments_fault:
         text = f"the environment broke an assumption: {text}"
-    return f"{race_advice(violation)}. As sampled, {text}" if violation.cure else text
+    return f"{race_advice(violation)}. As sampled, {text}" if violation.raced else text
 
 
 def and_more(count: int, noun: str = "") -> str:
-    """The end of a list that was cut short."""
+    """The end of a list that was shortened."""
     rest = counted(count, f"more {noun}") if noun else f"{count:,} more"
     return f"and {rest}; --verbose lists them"
-
-
-def no_formula(cell: str) -> str:
-    """Quoted, if a spreadsheet would run it."""
-    return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

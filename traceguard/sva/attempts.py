@@ -63,7 +63,7 @@ class Failures(NamedTuple):
         return int(self.start_times[self.first])
 
 
-class _Stretch:
+class _Window:
     """Cycles in a row: the truth of each leaf in them, and which of their attempts are undecided."""
 
     def __init__(self, first_cycle: int, truths: Mask, undecided: Mask, times: Times) -> None:
@@ -96,7 +96,7 @@ class _Stretch:
 class Attempts:
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
-        self._stretches: list[_Stretch] = []
+        self._stretches: list[_Window] = []
         self.explains = False  # failures name their culprits
 
     @property
@@ -113,7 +113,7 @@ class Attempts:
         return stretch.first_cycle + place, int(stretch.times[place])
 
     @property
-    def owes(self) -> bool:
+    def is_unfinished(self) -> bool:
         """A pending attempt fails if the trace ends here: it waits for something strong."""
         ahead: Ahead = {}
         for stretch in reversed(self._stretches):
@@ -156,7 +156,7 @@ class Attempts:
             start = 0 if self._stretches else int(waiting.argmax())
             times = edges.times(slice(start, None))
             self._stretches.append(
-                _Stretch(edges.first_cycle + start, truths[:, start:], waiting[start:], times)
+                _Window(edges.first_cycle + start, truths[:, start:], waiting[start:], times)
             )
         return failures
 

@@ -18,15 +18,15 @@ from traceguard.sva.tree import ANY_CYCLE, EMPTY, Temporal
 MAX_WORK = 60_000  # moves tried, those of operands included
 
 
-class Action(NamedTuple):
+class Guard(NamedTuple):
     atom: int  # a boolean to test, or an assignment to make
     holds: bool = True
 
 
-class Move(NamedTuple):
+class Transition(NamedTuple):
     """One cycle. If its actions succeed, in their order, a match may end here, and may go on in `target`."""
 
-    actions: tuple[Action, ...]
+    actions: tuple[Guard, ...]
     ends: bool
     target: int | None
 
@@ -34,12 +34,12 @@ class Move(NamedTuple):
 class Automaton(NamedTuple):
     """It starts in state 0, and may take any number of moves at once. Every state can lead to a match."""
 
-    moves: tuple[tuple[Move, ...], ...]
+    moves: tuple[tuple[Transition, ...], ...]
     atoms: tuple[Temporal, ...]
     depth: int  # the cycles that it takes to reach every state
 
 
-_Step: TypeAlias = tuple[tuple[Action, ...], Temporal]
+_Step: TypeAlias = tuple[tuple[Guard, ...], Temporal]
 
 
 @cache
@@ -52,12 +52,12 @@ def automaton_of(sequence: Temporal) -> Automaton:
             if rest != EMPTY and numbers.setdefault(rest, len(states)) == len(states):
                 states.append(rest)
                 depths.append(depths[number] + 1)
-            own.append(Move(actions, rest.may_be_empty, numbers[rest] if rest != EMPTY else None))
+            own.append(Transition(actions, rest.may_be_empty, numbers[rest] if rest != EMPTY else None))
         moves.append(own)
     return Automaton(_trimmed(moves), tuple(derivatives.atoms), depths[-1])
 
 
-def _trimmed(moves: Sequence[Sequence[Move]]) -> tuple[tuple[Move, ...], ...]:
+def _trimmed(moves: Sequence[Sequence[Transition]]) -> tuple[tuple[Transition, ...], ...]:
     """Without the states from which no match can be reached."""
     sources: dict[int | None, list[int]] = {}
     for state, own in enumerate(moves):
@@ -99,7 +99,7 @@ class _Derivatives:
             )
 
     def _boolean(self, atom: Temporal) -> Iterator[_Step]:
-        yield () if atom == ANY_CYCLE else (Action(self.atoms.setdefault(atom, len(self.atoms))),), EMPTY
+        yield () if atom == ANY_CYCLE else (Guard(self.atoms.setdefault(atom, len(self.atoms))),), EMPTY
 
     _assign = _boolean
 
@@ -127,7 +127,7 @@ class _Derivatives:
             if first.may_be_empty:
                 yield from self.steps(later)
 
-    def _pairs(self, sequence: Temporal) -> Iterator[tuple[tuple[Action, ...], Temporal, Temporal]]:
+    def _pairs(self, sequence: Temporal) -> Iterator[tuple[tuple[Guard, ...], Temporal, Temporal]]:
         for (actions, left), (more, right) in product(*map(self.steps, sequence.args)):
             yield actions + more, left, right
 
@@ -149,18 +149,18 @@ class _Derivatives:
         if not sequence.may_be_empty:
             yield from self._determined(self.steps(sequence.args[0]), ())
 
-    def _determined(self, steps: Sequence[_Step], decided: tuple[Action, ...]) -> Iterator[_Step]:
+    def _determined(self, steps: Sequence[_Step], decided: tuple[Guard, ...]) -> Iterator[_Step]:
         """Decide one boolean after another, until it is known which of the steps are taken."""
         self._spend(len(steps))
         undecided = next((actions[0].atom for actions, _ in steps if actions), None)
         if any(not actions and rest.may_be_empty for actions, rest in steps):
             yield decided, EMPTY
         elif undecided is not None:
-            for case in (Action(undecided, True), Action(undecided, False)):
+            for case in (Guard(undecided, True), Guard(undecided, False)):
                 possible = [
                     (tuple(action for action in actions if action != case), rest)
                     for actions, rest in steps
-                    if Action(undecided, not case.holds) not in actions
+                    if Guard(undecided, not case.holds) not in actions
                 ]
                 yield from self._determined(possible, (*decided, case))
         elif steps:

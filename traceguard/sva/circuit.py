@@ -6,17 +6,17 @@ from functools import cache
 
 from traceguard.sva.expr import TRUE
 from traceguard.sva.matcher import Matcher
-from traceguard.sva.nodes import AND, OR, Builder, Circuit
+from traceguard.sva.nodes import AND, OR, Circuit, NodeBuilder
 from traceguard.sva.tree import Temporal
 
 
 @cache
 def compile_property(body: Temporal) -> Circuit:
-    builder = Builder(has_locals=any(part.term.locals for part in body.walk() if part.op == "boolean"))
+    builder = NodeBuilder(has_locals=any(part.term.locals for part in body.walk() if part.op == "boolean"))
     return builder.finish(_property(builder, body, negated=False))
 
 
-def _property(builder: Builder, body: Temporal, negated: bool) -> int:
+def _property(builder: NodeBuilder, body: Temporal, negated: bool) -> int:
     all_of, any_of = (OR, AND) if negated else (AND, OR)
 
     def operand(place: int, is_inverted: bool = False) -> int:

@@ -12,9 +12,9 @@ from traceguard.sva.endings import Endings
 from traceguard.sva.expr import Expr
 from traceguard.sva.operators import OPERATORS
 from traceguard.waves.changes import NO_STEPS, Changes, combine
+from traceguard.waves.hierarchy.signals import Signal
 from traceguard.waves.logic import Logic, Mask, Plane
 from traceguard.waves.sampling import Edges
-from traceguard.waves.signals import Signal
 
 _constant = lru_cache(maxsize=1024)(Logic.constant)
 _NEVER = 1 << 62

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
-from traceguard.waves.signals import Signal
+from traceguard.waves.hierarchy.signals import Signal
 
 LOOKING_BACK = ("past", "gated_past", "triggered")
 EQUALITIES = ("equal", "case_equal", "wildcard_equal", "casez_equal", "casex_equal")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from traceguard.sva.automaton import Automaton, automaton_of
 from traceguard.sva.expr import FALSE, TRUE, Expr
-from traceguard.sva.nodes import AND, OR, Builder
+from traceguard.sva.nodes import AND, OR, NodeBuilder
 from traceguard.sva.tree import ANY_CYCLE, Temporal
 
 
@@ -14,7 +14,7 @@ class Matcher:
     Only matches that take at least one cycle count. Empty ones are spelt out by whatever contains them.
     """
 
-    def __init__(self, builder: Builder, some: bool, strong: bool) -> None:
+    def __init__(self, builder: NodeBuilder, some: bool, strong: bool) -> None:
         self._builder = builder
         self._some = some
         self._strong = strong

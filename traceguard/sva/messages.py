@@ -10,7 +10,7 @@ from traceguard.waves.values import hexadecimal
 _WIDEST_DECIMAL = 4096  # bits
 
 
-class Field(NamedTuple):
+class MessageField(NamedTuple):
     """A value in a message."""
 
     letter: str  # as in %d

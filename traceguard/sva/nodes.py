@@ -78,7 +78,7 @@ class Circuit(NamedTuple):
         return live
 
 
-class Builder:
+class NodeBuilder:
     """Makes nodes, each only once. Without `has_locals`, no term reads what is assigned."""
 
     def __init__(self, has_locals: bool) -> None:

@@ -1,6 +1,6 @@
 """The states of an attempt that has local variables, worked out as the trace reaches them.
 
-A state is what the attempt still owes: an AND of ORs of the circuit's NEXT nodes. Each of them sees the
+A state is what the attempt has pending: an AND of ORs of the circuit's NEXT nodes. Each of them sees the
 local variables as some of the attempt's numbered slots, so attempts that differ only in values share a state.
 """
 
@@ -21,14 +21,14 @@ MAX_TESTS = 62  # their outcomes are the bits of one integer
 Values: TypeAlias = tuple[tuple[Expr, Expr], ...]  # each local variable, and its value over slots and signals
 
 
-class _Owed(NamedTuple):
+class _Obligation(NamedTuple):
     node: int
     wait: int  # cycles to go
     strong: bool
     values: Values
 
 
-_Clauses: TypeAlias = frozenset[frozenset[_Owed]]
+_Clauses: TypeAlias = frozenset[frozenset[_Obligation]]
 _TRUE: _Clauses = frozenset()
 _FALSE: _Clauses = frozenset({frozenset()})
 PASSED, FAILED, START = range(3)
@@ -48,7 +48,7 @@ class States:
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
         self._live = [sorted(own) for own in circuit.live_locals()]
-        self._clauses = [_TRUE, _FALSE, _only(_Owed(circuit.root, 0, False, ()))]
+        self._clauses = [_TRUE, _FALSE, _only(_Obligation(circuit.root, 0, False, ()))]
         self._numbers = {clauses: number for number, clauses in enumerate(self._clauses)}
         self._tests: dict[int, dict[Test, Expr]] = {}
         self._steps: dict[tuple[int, int], Step] = {}
@@ -59,7 +59,7 @@ class States:
 
     def is_unmet(self, state: int) -> bool:
         """An attempt in this state fails if the trace ends."""
-        return any(all(owed.strong for owed in clause) for clause in self._clauses[state])
+        return any(all(pending.strong for pending in clause) for clause in self._clauses[state])
 
     def tests(self, state: int) -> dict[Test, Expr]:
         """The leaves on which the next step depends, each with its term."""
@@ -105,7 +105,7 @@ class States:
             if op == LEAF:
                 return _TRUE if holds(Test(first, values)) else _FALSE
             if op == NEXT:
-                return _only(_Owed(first, second - 1, strong, values))
+                return _only(_Obligation(first, second - 1, strong, values))
             if op == ASSIGN:
                 target, value = self._circuit.assignments[second]
                 if target in self._live[first]:
@@ -113,19 +113,19 @@ class States:
                 return expand(first, given)
             return (_both if op == AND else _either)(expand(first, given), expand(second, given))
 
-        def advance(owed: _Owed) -> _Clauses:
+        def advance(pending: _Obligation) -> _Clauses:
             return (
-                _only(owed._replace(wait=owed.wait - 1))
-                if owed.wait
-                else expand(owed.node, dict(owed.values))
+                _only(pending._replace(wait=pending.wait - 1))
+                if pending.wait
+                else expand(pending.node, dict(pending.values))
             )
 
         clauses = (reduce(_either, map(advance, clause), _FALSE) for clause in self._clauses[state])
         return reduce(_both, clauses, _TRUE)
 
 
-def _only(owed: _Owed) -> _Clauses:
-    return frozenset({frozenset({owed})})
+def _only(pending: _Obligation) -> _Clauses:
+    return frozenset({frozenset({pending})})
 
 
 def _both(first: _Clauses, second: _Clauses) -> _Clauses:
@@ -136,8 +136,8 @@ def _either(first: _Clauses, second: _Clauses) -> _Clauses:
     return _simplest({one | other for one in first for other in second})
 
 
-def _simplest(clauses: Iterable[frozenset[_Owed]]) -> _Clauses:
-    kept: list[frozenset[_Owed]] = []
+def _simplest(clauses: Iterable[frozenset[_Obligation]]) -> _Clauses:
+    kept: list[frozenset[_Obligation]] = []
     for clause in sorted(clauses, key=len):
         if not any(smaller <= clause for smaller in kept):
             kept.append(clause)
@@ -148,17 +148,19 @@ def _simplest(clauses: Iterable[frozenset[_Owed]]) -> _Clauses:
 def _in_slots(clauses: _Clauses) -> tuple[_Clauses, tuple[Expr, ...]]:
     """The clauses with each distinct value in a slot, and those values. Old slots keep their order."""
 
-    def rank(owed: _Owed) -> tuple[int, int, list[tuple[int, int]]]:
-        ages = [(0, value.detail) if value.op == "local" else (1, hash(value)) for _, value in owed.values]
-        return owed.node, owed.wait, ages
+    def rank(pending: _Obligation) -> tuple[int, int, list[tuple[int, int]]]:
+        ages = [(0, value.detail) if value.op == "local" else (1, hash(value)) for _, value in pending.values]
+        return pending.node, pending.wait, ages
 
     slots: dict[Expr, Expr] = {}
     renamed = {}
-    for owed in sorted(frozenset[_Owed]().union(*clauses), key=rank):
-        for _, value in owed.values:
+    for pending in sorted(frozenset[_Obligation]().union(*clauses), key=rank):
+        for _, value in pending.values:
             slots.setdefault(value, Expr("local", value.width, detail=len(slots)))
-        renamed[owed] = owed._replace(values=tuple((local, slots[value]) for local, value in owed.values))
-    return frozenset(frozenset(renamed[owed] for owed in clause) for clause in clauses), tuple(slots)
+        renamed[pending] = pending._replace(
+            values=tuple((local, slots[value]) for local, value in pending.values)
+        )
+    return frozenset(frozenset(renamed[pending] for pending in clause) for clause in clauses), tuple(slots)
 
 
 def _limit(count: int, most: int, things: str) -> None:

@@ -75,7 +75,7 @@ class Threads:
         return min(oldest, default=None)
 
     @property
-    def owes(self) -> bool:
+    def is_unfinished(self) -> bool:
         return any(map(self._states.is_unmet, self._waiting))
 
     def abandon(self) -> None:
@@ -83,7 +83,7 @@ class Threads:
 
     def advance(self, evaluate: Evaluator, edges: Edges, disabling: Disabling | None) -> Failures | None:
         rows = np.arange(len(edges)) if disabling is None else np.flatnonzero(~disabling.at_edge)
-        run = _Run(self._circuit, self._states, evaluate)
+        run = _Stepper(self._circuit, self._states, evaluate)
         run.finish(self._waiting | {START: _Group(rows + edges.first_cycle, edges.times(rows), rows, [])})
 
         def spared(group: _Group) -> _Group:
@@ -110,7 +110,7 @@ class Threads:
         return Failures(failed.starts, failed.rows + edges.first_cycle, first, failed.times, culprits)
 
 
-class _Run:
+class _Stepper:
     """Takes attempts to their verdicts, or to the end of one block."""
 
     def __init__(self, circuit: Circuit, states: States, evaluate: Evaluator) -> None:

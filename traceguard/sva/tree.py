@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from traceguard.sva.expr import FALSE, TRUE, Expr
-from traceguard.sva.messages import Field
+from traceguard.sva.messages import MessageField
 
 
 class Place(NamedTuple):
@@ -160,7 +160,7 @@ def either(*options: Temporal) -> Temporal:
     return Temporal("or", options) if len(options) > 1 else options[0]
 
 
-class Clocking(NamedTuple):
+class ClockingEvent(NamedTuple):
     """`@(edge expr iff gate)`. "change" is any change of `expr` or, if that is TRUE, of what is read."""
 
     edge: Literal["posedge", "negedge", "edge", "change"]
@@ -182,7 +182,7 @@ class Assertion(NamedTuple):
 
     name: str
     place: Place
-    clocking: Clocking | None
+    clocking: ClockingEvent | None
     disable: Expr | None
     body: Temporal
     message: str | None = None
@@ -190,7 +190,7 @@ class Assertion(NamedTuple):
     is_assumption: bool = False
     attributes: Mapping[str, str] = {}
     is_cover: bool = False
-    template: tuple[str | Field, ...] = ()  # the message, if it shows values from the trace
+    template: tuple[str | MessageField, ...] = ()  # the message, if it shows values from the trace
     terms: tuple[Term, ...] = ()
 
     def __deepcopy__(self, _: object) -> Assertion:
@@ -198,7 +198,7 @@ class Assertion(NamedTuple):
 
     @property
     def printed(self) -> list[Expr]:
-        return [part.value for part in self.template if isinstance(part, Field) and part.value]
+        return [part.value for part in self.template if isinstance(part, MessageField) and part.value]
 
     def expressions(self) -> Iterator[Expr]:
         """All that it reads, but for its clock."""

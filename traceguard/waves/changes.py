@@ -13,8 +13,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from traceguard.waves.hierarchy.signals import Signal
 from traceguard.waves.logic import Logic
-from traceguard.waves.signals import Signal
 
 Steps: TypeAlias = NDArray[np.int32]
 Times: TypeAlias = NDArray[np.int64]

@@ -11,10 +11,10 @@ import pandas as pd
 
 from traceguard.errors import TraceguardError
 from traceguard.waves.changes import Times
+from traceguard.waves.hierarchy.paths import declared_width
+from traceguard.waves.hierarchy.signals import Declaration, Hierarchy, Signal
 from traceguard.waves.logic import Logic, Plane, numbers
 from traceguard.waves.memory import TableSource
-from traceguard.waves.paths import declared_width
-from traceguard.waves.signals import Declaration, Hierarchy, Signal
 from traceguard.waves.source import Timescale
 from traceguard.waves.values import planes_of_bits, python_value
 

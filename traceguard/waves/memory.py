@@ -9,8 +9,8 @@ import numpy as np
 
 from traceguard.kernels import expect_work
 from traceguard.waves.changes import Block, Changes, Times
+from traceguard.waves.hierarchy.signals import Hierarchy, Signal
 from traceguard.waves.logic import Logic
-from traceguard.waves.signals import Hierarchy, Signal
 from traceguard.waves.source import Progress, Source
 
 BLOCK_ROWS = 1 << 17

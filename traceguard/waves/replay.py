@@ -9,13 +9,13 @@ from typing import IO
 
 from traceguard.errors import TraceguardError
 from traceguard.waves.changes import Block
-from traceguard.waves.signals import Signal
+from traceguard.waves.hierarchy.signals import Signal
 from traceguard.waves.source import Progress, Source
 
 _KEPT_IN_MEMORY = 16 << 20
 
 
-class Replay(ExitStack):
+class RepeatableBlocks(ExitStack):
     """Each iteration starts at the beginning of the trace.
 
     A file is read again. Of a pipe, the changes of these signals are kept in a temporary file.

@@ -9,7 +9,7 @@ from typing import NamedTuple, TypeAlias
 
 from traceguard.errors import TraceguardError
 from traceguard.waves.changes import Block
-from traceguard.waves.signals import Hierarchy, Signal
+from traceguard.waves.hierarchy.signals import Hierarchy, Signal
 from traceguard.waves.windows import Windows
 
 Progress: TypeAlias = Callable[[int, int | None], None]  # bytes read, and bytes in all if known
@@ -66,7 +66,7 @@ class Source(ABC):
     one_step_per_cycle = False  # it holds samples already, so there is no clock to look for
     is_pipe = False  # its blocks can be read only once
     is_urgent = False  # a pipe's values are wanted as they come, rather than in large blocks
-    cut_short: str | None = None  # after a pass to the end: how the file shows that it is incomplete
+    truncation: str | None = None  # after a pass to the end: how the file shows that it is incomplete
     windows: Windows | None = None  # of an on-chip analyser, once a pass has begun
     is_pin_capture = False  # it was sampled by a clock that has nothing to do with the design's
     note: str | None = None  # what had to be assumed to read it
@@ -80,13 +80,13 @@ class Source(ABC):
         """The same trace, for a user who names this clock."""
         return self
 
-    def doubt(self, signal: Signal) -> str | None:
+    def ambiguity(self, signal: Signal) -> str | None:
         """Why a signal's values are a guess, although they change where the real ones do."""
         return None
 
     def require_exact(self, signals: Iterable[Signal]) -> None:
-        for doubt in filter(None, map(self.doubt, signals)):
-            raise TraceguardError(doubt)
+        for ambiguity in filter(None, map(self.ambiguity, signals)):
+            raise TraceguardError(ambiguity)
 
     @abstractmethod
     def blocks(self, signals: Collection[Signal], progress: Progress | None = None) -> Iterator[Block]:

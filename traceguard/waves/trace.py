@@ -12,9 +12,9 @@ import numpy as np
 from traceguard.errors import TraceguardError
 from traceguard.waves.changes import Block, Times
 from traceguard.waves.formats import open_source
+from traceguard.waves.hierarchy.signals import Signal
 from traceguard.waves.logic import Logic
 from traceguard.waves.sampling import EVERY_SAMPLE, Clock, Timeline
-from traceguard.waves.signals import Signal
 from traceguard.waves.source import Source
 from traceguard.waves.values import python_value
 

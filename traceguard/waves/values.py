@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from traceguard.waves.hierarchy.signals import TEXT_WIDTH, Signal
 from traceguard.waves.logic import Logic, numbers, words
-from traceguard.waves.signals import TEXT_WIDTH, Signal
 
 _VALUE_PLANE = str.maketrans("xzuwhl-", "0100100")
 _UNKNOWN_PLANE = str.maketrans("01xzuwhl-", "001111001")

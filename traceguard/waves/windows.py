@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traceguard.errors import counted
+from traceguard.text import counted
 from traceguard.waves.changes import Times
 from traceguard.waves.logic import Mask
 

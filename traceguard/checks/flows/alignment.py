@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traceguard.checks.buses.tables import Table
-from traceguard.checks.channel import Numbers
+from traceguard.protocols.channel import Numbers
+from traceguard.protocols.decoding.tables import Table
 from traceguard.waves.logic import Mask, any_bit
 
 LONGEST_RUN = 16  # of equal units that is told from a longer one
@@ -21,7 +21,7 @@ class Skip(NamedTuple):
 
 
 def differ(sent: Table, first: Numbers | slice, received: Table, second: Numbers | slice) -> Mask:
-    """A unit that came out before it was offered is another one, even if it has the same value."""
+    """A unit that came out before it was presented is another one, even if it has the same value."""
     changed = (sent["value"][first] ^ received["value"][second]) | received["unknown"][second]
     different: Mask = any_bit(changed & ~sent["unknown"][first]) | (
         sent["shown"][first] > received["time"][second]
@@ -54,8 +54,8 @@ def best_starts(sent: Table, starts: Numbers, received: Table, place: int) -> tu
 def next_agreement(sent: Table, received: Table, enough: int, window: int) -> Skip | None:
     """The fewest wrong units at the sink, and those at the source in their place, until `enough` agree."""
     for wrong in range(min(window, received.size) if sent.size else 0):
-        offered = int(np.searchsorted(sent["shown"], received["time"][wrong], side="right"))
-        starts = np.arange(0 if wrong else 1, min(offered, _FURTHEST))
+        presented = int(np.searchsorted(sent["shown"], received["time"][wrong], side="right"))
+        starts = np.arange(0 if wrong else 1, min(presented, _FURTHEST))
         starts, run = best_starts(sent, starts, received, wrong)
         if run >= min(enough, received.size - wrong):
             return Skip(int(starts[abs(starts - wrong).argmin()]), wrong)

@@ -1,51 +1,103 @@
-"""One flow: its two ends, each on its own clock, and a scoreboard for each ID."""
+"""One flow: the words of its two ends, each on its own clock, and a scoreboard for each ID."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from traceguard.binding.candidate import Probe
-from traceguard.binding.domain import Domain, Subject, Timing
-from traceguard.binding.view import View
-from traceguard.checks.buses.tables import NEVER, Table
-from traceguard.checks.flows.ends import Collector
+from traceguard.binding.binding import Binding
+from traceguard.binding.domain import ClockedSignals, Domain, TraceClocking
+from traceguard.binding.wires import BlockView
 from traceguard.checks.flows.scoreboard import Finding, Scoreboard
-from traceguard.checks.flows.units import Cutter, End, Layout
-from traceguard.checks.traffic import InFlight
-from traceguard.sva import expr as ex
-from traceguard.waves.logic import Logic
-from traceguard.waves.paths import Scope
+from traceguard.checks.flows.units import Cutter, End, FlowLayout
+from traceguard.protocols.channel import IN_RESET, Channel, reset_rises
+from traceguard.protocols.decoding.tables import NEVER, Table
+from traceguard.protocols.traffic import InFlight
+from traceguard.sva.evaluator import Evaluator, Samples
+from traceguard.sva.expr import Expr
+from traceguard.waves.logic import Logic, Mask
+from traceguard.waves.sampling import Edges
 
 
-class Port(NamedTuple):
-    """An interface that may be an end."""
+class Batch(NamedTuple):
+    """The words of a block. Each has its `number`, `cycle` and `time`, and the time it was first `shown`."""
 
-    end: End
-    scopes: Sequence[Scope]
-    stem: str
-    offer: Probe
-    accept: Probe | None
+    moments: Table
+    columns: dict[str, Logic]
+    resets: list[tuple[int, bool]]  # the times at which reset began or ended, and which
+
+
+class WordCollector:
+    """Collects the words that pass one end of a flow."""
+
+    def __init__(self, channel: Channel, fields: Mapping[str, Expr]) -> None:
+        self.channel = channel
+        self.batches: list[Batch] = []
+        self.starts_in_reset: bool | None = None  # None before the segment's first edge
+        self._fields = fields
+        self._was_in_reset = False
+        self._reset_rose = False  # after the last edge so far
+
+    def end_segment(self) -> None:
+        self.channel.stalled_since = self.starts_in_reset = None
+        self._reset_rose = False
+
+    def feed(self, samples: Samples) -> None:
+        # A pulse between two edges counts as a reset too, since it may have emptied the design.
+        edges, rises = samples.edges, reset_rises(samples)
+        rises[0] |= self._reset_rose
+        self._reset_rose = bool(rises[-1])
+        if not len(edges):
+            return
+        evaluate = Evaluator().advance(len(edges), samples.of)
+        before = self.channel.transfers
+        self.channel.observe(samples, evaluate)
+        rows = np.flatnonzero(self.channel.taken)
+        moments = Table(
+            number=np.arange(before, before + len(rows)),
+            cycle=rows + edges.first_cycle,
+            time=edges.times(rows),
+            shown=self.channel.first_presented(rows, edges)[1],
+        )
+        columns = {
+            name: evaluate(expr).map(lambda plane: plane.take(rows, axis=0)).compact()
+            for name, expr in self._fields.items()
+        }
+        in_reset = evaluate.truth(IN_RESET)
+        if self.starts_in_reset is None:
+            self.starts_in_reset = bool(in_reset[0])
+        self.batches.append(Batch(moments, columns, self._resets(edges, in_reset | rises[:-1])))
+        self.channel.release()
+
+    def _resets(self, edges: Edges, touched: Mask) -> list[tuple[int, bool]]:
+        turns = np.flatnonzero(np.diff(touched, prepend=self._was_in_reset))
+        self._was_in_reset = bool(touched[-1])
+        return list(zip(edges.times(turns).tolist(), touched[turns].tolist(), strict=True))
 
 
 class Flow:
-    def __init__(self, source: Port, sink: Port, layout: Layout, timing: Timing) -> None:
-        self.ports = source._replace(end=layout.ends[0]), sink._replace(end=layout.ends[1])
-        self.layout = layout
-        self.name = f"{source.end.name}:{sink.end.name}"
-        self.domains = [self._domain(port, timing) for port in self.ports]
+    """Compares the words of a source with those of a sink."""
+
+    def __init__(self, source: Binding, sink: Binding, layout: FlowLayout, clocking: TraceClocking) -> None:
+        self.ends, self.layout = (source, sink), layout
+        self.name = f"{source.name}:{sink.name}"
+        self.domains = [self._domain(*each, clocking) for each in zip(self.ends, layout.ends, strict=True)]
         self.findings: list[Finding] = []
         self.in_flight: list[InFlight] = []
         self.compared = 0
         self.has_given_up = self.stayed_unaligned = False
         self._start_segment()
 
-    def _domain(self, port: Port, timing: Timing) -> Domain[Collector]:
-        names, accept = self.layout.read(port.end), port.accept.expr if port.accept else ex.TRUE
-        subject = Subject(port.scopes, port.stem, [port.offer.expr], [accept], [port.end.fields[names[0]]])
-        return Domain(subject, timing, lambda: Collector(port.offer, accept, port.end.fields, names))
+    def _domain(self, binding: Binding, end: End, clocking: TraceClocking) -> Domain[WordCollector]:
+        fields = {name: end.fields[name] for name in self.layout.read(end)}
+        ((_, _, valid, taken, *_),) = binding.connection.channels.values()
+        watched = ClockedSignals(binding.scopes, binding.stem, [valid], [taken], list(fields.values())[:1])
+        _, clock, reset, *_ = binding.overrides
+        domain = Domain(watched, clocking, lambda: WordCollector(Channel(valid, taken), fields), clock, reset)
+        domain.signals += [signal for expr in (valid, taken, *fields.values()) for signal in expr.signals]
+        return domain
 
     def _start_segment(self) -> None:
         self._boards: dict[int, Scoreboard] = {}
@@ -53,7 +105,7 @@ class Flow:
         self._resets: list[list[list[int]]] = [[], []]  # of each end
         self._held_back: list[tuple[Table, dict[str, Logic]] | None] = [None, None]
 
-    def feed(self, view: View) -> None:
+    def feed(self, view: BlockView) -> None:
         if view.block.starts_segment:
             self.close("gap")
         for domain in self.domains:
@@ -61,7 +113,7 @@ class Flow:
         self._compare(is_final=False)
 
     def close(self, until: str) -> None:
-        """The segment ends."""
+        """End the segment, and give up on the words in flight."""
         self._compare(is_final=True)
         for board in self._boards.values():
             left = board.finish()
@@ -97,7 +149,7 @@ class Flow:
         is_aligned = any(domain.monitor.starts_in_reset for domain in self.domains)
         bits = self.layout.widths.get("data") or sum(self.layout.widths.values())
         board = self._boards[key] = Scoreboard(
-            bits, self.layout.units_per_word(self.ports[1].end), is_aligned
+            bits, self.layout.units_per_word(self.layout.ends[1]), is_aligned
         )
         board.note_resets(resets)
         return board

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from traceguard.checks.buses.tables import NEVER, Table
 from traceguard.checks.flows import alignment
 from traceguard.checks.flows.alignment import Skip
+from traceguard.protocols.decoding.tables import NEVER, Table
 
 MOST_FINDINGS = 1000
 _MOST_IN_A_ROW = 16  # findings without an agreement between them
@@ -50,7 +50,7 @@ class Scoreboard:
         self._resets += resets
 
     def advance(self, is_final: bool, stalled_since: int | None) -> None:
-        """Compare as far as the units allow. The source may have a word on offer since some time."""
+        """Compare as far as the units allow. The source may have had a stalled word since some time."""
         while self.received.size and not self.has_given_up:
             now = int(self.received["time"][0])
             # A design may deliver the first part of a word before it accepts the whole.

@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traceguard.checks.buses.tables import Table
-from traceguard.errors import TraceguardError, did_you_mean, listed
+from traceguard.errors import TraceguardError, did_you_mean
+from traceguard.protocols.decoding.tables import Table
 from traceguard.sva.expr import Expr
+from traceguard.text import listed
 from traceguard.waves.logic import Logic, Mask, any_bit, words
 from traceguard.waves.values import hexadecimal
 
@@ -28,7 +29,7 @@ class End(NamedTuple):
     is_msb_first: bool = False
 
 
-class Layout:
+class FlowLayout:
     """Which fields are compared, at which widths."""
 
     def __init__(self, source: End, sink: End, asked: Sequence[str] | None, key: str | None) -> None:
@@ -84,7 +85,7 @@ class Layout:
 class Cutter:
     """Turns one end's words into units, block after block."""
 
-    def __init__(self, layout: Layout, is_source: bool) -> None:
+    def __init__(self, layout: FlowLayout, is_source: bool) -> None:
         self._layout = layout
         self._is_source = is_source
         self._end = layout.ends[not is_source]

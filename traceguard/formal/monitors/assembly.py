@@ -7,18 +7,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from traceguard.errors import TraceguardError, listed
-from traceguard.formal.monitors.interfaces import ON_UNKNOWNS
+from traceguard.errors import TraceguardError
 from traceguard.formal.monitors.netlist import Netlist
 from traceguard.formal.monitors.properties import Property
-from traceguard.formal.monitors.rulebook import Golden, Rule, Rulebook
+from traceguard.formal.monitors.rulebook import ON_UNKNOWNS, Golden, HardwareRule, Rulebook
 from traceguard.formal.monitors.shadow import Shadow
 from traceguard.formal.monitors.terms import Terms
+from traceguard.protocols.elaboration import CLOCK
 from traceguard.sva.expr import FALSE, Expr
-from traceguard.sva.frontend.packs import CLOCK
 from traceguard.sva.tree import Temporal
-from traceguard.waves.paths import Scope, within
-from traceguard.waves.signals import Signal
+from traceguard.text import listed
+from traceguard.waves.hierarchy.paths import Scope, within
+from traceguard.waves.hierarchy.signals import Signal
 
 ON_COVERS = "a cover cannot fail"
 
@@ -29,7 +29,7 @@ class LeftOut(NamedTuple):
 
 
 class Built(NamedTuple):
-    rule: Rule
+    rule: HardwareRule
     label: str  # its name, with its interface's where there are several
     fails: Expr
     times_only_oldest: bool
@@ -63,8 +63,8 @@ class Assembly:
             seen[label] += 1
             if seen[label] > 1:
                 label += f"#{seen[label]}"
-            if rule.excuse or assertion.is_cover:
-                self.left_out.append(LeftOut(label, rule.excuse or ON_COVERS))
+            if rule.skip_reason or assertion.is_cover:
+                self.left_out.append(LeftOut(label, rule.skip_reason or ON_COVERS))
                 continue
             place = f"{Path(assertion.place.file).name}:{assertion.place.line}"
             self.netlist.begin(f"{label} ({place})", assertion.place.text)
@@ -74,7 +74,7 @@ class Assembly:
             else:
                 yield built
 
-    def build(self, rule: Rule, label: str, body: Temporal) -> Built:
+    def build(self, rule: HardwareRule, label: str, body: Temporal) -> Built:
         try:
             logic = Property(self.terms, label, rule.ports, rule.assertion.disable)
             return Built(rule, label, logic.failures(body), logic.times_only_oldest)
@@ -115,9 +115,13 @@ def _common(scopes: Sequence[Scope]) -> Scope:
 
 def _signals(book: Rulebook) -> Iterator[Signal]:
     for rule in book.rules:
-        probes = [probe for own in rule.interface.roles.values() for probe in own] if rule.interface else []
+        roles = (
+            [bound_signal for own in rule.interface.roles.values() for bound_signal in own]
+            if rule.interface
+            else []
+        )
         exprs = [
-            *(probe.expr for probe in (rule.reset, rule.pause, *probes)),
+            *(bound_signal.expr for bound_signal in (rule.reset, rule.pause, *roles)),
             rule.assertion.disable or FALSE,
         ]
         yield from (signal for expr in (*exprs, *rule.assertion.body.terms()) for signal in expr.signals)
@@ -125,7 +129,7 @@ def _signals(book: Rulebook) -> Iterator[Signal]:
         yield from (*reset.expr.signals, *bound.addressing, *bound.stimuli, *bound.observed)
 
 
-def _is_about_unknowns(rule: Rule) -> bool:
+def _is_about_unknowns(rule: HardwareRule) -> bool:
     parts = [part for term in rule.assertion.body.terms() for part in term.walk()]
     return any(
         part.op in ("is_unknown", "count_bits") or (part.op == "const" and part.detail[1]) for part in parts

@@ -26,7 +26,7 @@ _TOO_LARGE = (
 )
 
 
-class _State(NamedTuple):
+class _AttemptState(NamedTuple):
     number: int
     age: int
     active: Expr
@@ -54,8 +54,8 @@ class _Follower:
         self._terms, self._netlist = terms, terms.netlist
         self._name, self._circuit, self._enabled = name, circuit, enabled
         self._states = States(circuit)
-        self._reached = [_State(START, 0, TRUE, {})]
-        self._known: dict[tuple[int, int], _State] = {}
+        self._reached = [_AttemptState(START, 0, TRUE, {})]
+        self._known: dict[tuple[int, int], _AttemptState] = {}
 
     def failures(self) -> Expr:
         failing, arrivals = [], defaultdict(list)
@@ -71,14 +71,14 @@ class _Follower:
                         self._netlist.update(register, self._terms(value.with_locals(state.slots)), taken)
         for active, own in arrivals.items():
             self._netlist.update(active, all_of(self._enabled, any_of(*own)))
-        owes = any(self._states.is_unmet(state.number) for state in self._reached)
-        if self._circuit.loops and (owes or not failing):
+        is_unfinished = any(self._states.is_unmet(state.number) for state in self._reached)
+        if self._circuit.loops and (is_unfinished or not failing):
             raise TraceguardError(
                 "it may wait without a bound, so no cycle shows that it failed. Give it one"
             )
         return all_of(self._enabled, any_of(*failing))
 
-    def _target(self, source: _State, step: Step) -> _State:
+    def _target(self, source: _AttemptState, step: Step) -> _AttemptState:
         key = step.target, source.age + 1 if self._circuit.assignments else 0
         if key not in self._known:
             if len(self._known) == MAX_STATES:
@@ -88,11 +88,11 @@ class _Follower:
                 Expr("local", value.width, detail=place): self._netlist.register(f"{name}_value", value.width)
                 for place, value in enumerate(step.slots)
             }
-            self._known[key] = _State(*key, self._netlist.register(name), slots)
+            self._known[key] = _AttemptState(*key, self._netlist.register(name), slots)
             self._reached.append(self._known[key])
         return self._known[key]
 
-    def _steps(self, state: _State) -> dict[Step, Expr]:
+    def _steps(self, state: _AttemptState) -> dict[Step, Expr]:
         """Each step that the state can take, and when."""
         try:
             tests = self._states.tests(state.number)

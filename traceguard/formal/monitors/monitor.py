@@ -7,17 +7,19 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from traceguard.checks.options import Options
-from traceguard.checks.run import check_source
-from traceguard.errors import TraceguardError, listed
+from traceguard.binding.binding import Binding, BoundSignal, Overrides
+from traceguard.errors import TraceguardError
 from traceguard.formal.monitors.assembly import Assembly, LeftOut, by_reason
 from traceguard.formal.monitors.gates import all_of, any_of, invert
-from traceguard.formal.monitors.interfaces import Surroundings
 from traceguard.formal.monitors.netlist import Netlist
-from traceguard.formal.monitors.rulebook import NO_RESET, Declared, Rulebook
+from traceguard.formal.monitors.rulebook import NO_RESET, Declared, Rulebook, settled
 from traceguard.formal.monitors.verilog import verilog
 from traceguard.formal.monitors.vhdl import vhdl
+from traceguard.options import Options
+from traceguard.pipeline import Pipeline
+from traceguard.protocols.protocol import Protocol
 from traceguard.sva.expr import FALSE, TRUE, Expr
+from traceguard.text import listed
 from traceguard.waves.source import Source
 
 PRINTERS: dict[str, Callable[[Netlist], str]] = {
@@ -32,35 +34,38 @@ _USAGE = (
 )
 
 
-class Monitor(NamedTuple):
+class HardwareMonitor(NamedTuple):
     netlist: Netlist
     notes: list[str]  # what is left out or was assumed; the header has them too
 
 
-def build_monitor(options: Options, trace: Source | None = None, name: str | None = None) -> Monitor:
+def build_monitor(options: Options, trace: Source | None = None, name: str | None = None) -> HardwareMonitor:
     if not options.rules and not options.fsm:
         raise TraceguardError("Name what to monitor, with --rules PACK|FILE or --fsm MACHINE|FILE.")
     book, guessed = (_from_trace(trace, options), {}) if trace else _from_parameters(options)
     sources = [Path(given) for given in (*options.rules, *options.fsm)]
-    builder = _Builder(name or f"{sources[0].stem}_monitor", book)
+    builder = _MonitorBuilder(name or f"{sources[0].stem}_monitor", book)
     notes = list(builder.notes)
-    if pauses := dict.fromkeys(r.pause.label for r in book.rules if r.pause != NO_RESET and not r.excuse):
-        notes.append(f"Hold rules pause while {listed(pauses, 'or')}. To prevent that, give --reset.")
+    if pauses := dict.fromkeys(
+        r.pause.label for r in book.rules if r.pause != NO_RESET and not r.skip_reason
+    ):
+        notes.append(
+            f"Stability is not checked while {listed(pauses, 'or')} is true. "
+            "To check it there too, give --reset."
+        )
     if guessed:
         widths = listed((f"{parameter}={width}" for parameter, width in guessed.items()), most=len(guessed))
         notes.insert(0, f"Assumed {widths}. Set widths with --param, or take them from a trace with --trace.")
     settings = "".join(f", {parameter}={value}" for parameter, value in options.params.items())
     origin = f"Written by `traceguard monitor` from {listed(source.name for source in sources)}{settings}."
     builder.netlist.header = [origin, "", _USAGE, "", *_resets(book), *notes]
-    return Monitor(builder.netlist, notes)
+    return HardwareMonitor(builder.netlist, notes)
 
 
 def _from_trace(trace: Source, options: Options) -> Rulebook:
-    scope = trace.hierarchy.find_scope(options.scope)
+    pipeline = Pipeline(trace, options)
     # Only values tell which clock an interface follows, and whether a plain `reset` is active low.
-    observed = check_source(trace, options)
-    around = Surroundings(trace.hierarchy, scope, trace.one_step_per_cycle, observed=observed)
-    return Rulebook(trace, around, options)
+    return Rulebook(trace, options, lambda _: settled(pipeline.bindings), pipeline.run())
 
 
 def _from_parameters(options: Options) -> tuple[Rulebook, dict[str, int]]:
@@ -69,8 +74,18 @@ def _from_parameters(options: Options) -> tuple[Rulebook, dict[str, int]]:
     if options.scope or options.interfaces or options.bind:
         raise TraceguardError("--scope, --interface and --bind choose among a trace's signals. Add --trace.")
     hierarchy, parameters, guessed = declare(options)
-    around = Surroundings(hierarchy, is_by_role=True)
-    return Rulebook(Declared("", hierarchy), around, options, parameters), guessed
+
+    def by_role(protocol: Protocol) -> Binding:
+        roles = {
+            role: [BoundSignal.of(hierarchy.find(role))]
+            for role in protocol.roles
+            if hierarchy.matching(role)
+        }
+        return Binding(protocol, [protocol.name], [()], "", roles, overrides=Overrides(params=options.params))
+
+    return Rulebook(
+        Declared("", hierarchy), options, lambda each: list(map(by_role, each)), taken=parameters
+    ), guessed
 
 
 def _resets(book: Rulebook) -> Iterator[str]:
@@ -79,7 +94,7 @@ def _resets(book: Rulebook) -> Iterator[str]:
         yield f"In reset while {listed(names, 'or')}."
 
 
-class _Builder:
+class _MonitorBuilder:
     def __init__(self, name: str, book: Rulebook) -> None:
         self._assembly = Assembly(name, book)
         self.netlist = self._assembly.netlist

@@ -16,7 +16,7 @@ from traceguard.sva.graphs import reachable
 LINE_WIDTH = 100
 
 
-class Port(NamedTuple):
+class NetPort(NamedTuple):
     name: str
     width: int
     remark: str = ""
@@ -54,8 +54,8 @@ class Netlist:
         self.name = self.names.fresh(name)
         self.clock, self.edge = self.names.fresh(clock), edge
         self.header: list[str] = []  # paragraphs
-        self.inputs = [Port(self.clock, 1)]
-        self.outputs: list[Port] = []  # each is a wire of some section
+        self.inputs = [NetPort(self.clock, 1)]
+        self.outputs: list[NetPort] = []  # each is a wire of some section
         self.sections = [Section([], [])]
         self._nets: dict[str, Net] = {}
         self._wires: dict[Expr, Expr] = {}
@@ -64,12 +64,12 @@ class Netlist:
         self.sections.append(Section(list(remarks), []))
 
     def input(self, name: str, width: int, remark: str = "") -> Expr:
-        self.inputs.append(Port(self.names.fresh(name), width, remark))
+        self.inputs.append(NetPort(self.names.fresh(name), width, remark))
         return gates.net(self.inputs[-1].name, width)
 
     def output(self, name: str, value: Expr, remark: str = "") -> Expr:
         added = self._add(Net(self.names.fresh(name), value.width, value))
-        self.outputs.append(Port(added.detail, value.width, remark))
+        self.outputs.append(NetPort(added.detail, value.width, remark))
         return added
 
     def wire(self, name: str, value: Expr) -> Expr:
@@ -155,7 +155,7 @@ def alternatives(value: Expr) -> tuple[list[Update], Expr]:
     return choices, value
 
 
-def port_lines(declarations: list[str], ports: list[Port], separator: str, marker: str) -> Iterator[str]:
+def port_lines(declarations: list[str], ports: list[NetPort], separator: str, marker: str) -> Iterator[str]:
     column = max(map(len, declarations)) + 1
     for place, (declaration, port) in enumerate(zip(declarations, ports, strict=True), 1):
         text = declaration + separator * (place < len(ports))

@@ -2,35 +2,43 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
-from traceguard.binding.candidate import Probe
+from traceguard.binding.bind import Bindings
+from traceguard.binding.binding import Binding, BoundSignal, Origin
 from traceguard.binding.clocks import ClockNames
-from traceguard.binding.domain import IN_RESET
-from traceguard.binding.resets import ResetNames, named_level
-from traceguard.checks import results
-from traceguard.checks.machines.checker import nearest_clock
-from traceguard.checks.machines.elaboration import BoundMachine, elaborate
-from traceguard.checks.machines.findings import MachineResult
-from traceguard.checks.machines.table import load_machine
-from traceguard.checks.options import Options
-from traceguard.checks.plan import refuse_idle_options, split_rules
-from traceguard.checks.rule_files import macros_of
-from traceguard.errors import TraceguardError, listed
-from traceguard.formal.monitors.interfaces import Interface, Surroundings, find_interfaces
+from traceguard.binding.conventions import conventions_of
+from traceguard.binding.overrides import overrides_of, refuse_idle_options
+from traceguard.binding.reset_fit import ResetLine
+from traceguard.binding.resets import ResetNames
+from traceguard.checks.fsm.checker import nearest_clock
+from traceguard.checks.fsm.elaboration import BoundMachine, elaborate
+from traceguard.checks.fsm.findings import MachineResult
+from traceguard.checks.fsm.table import load_machine
+from traceguard.checks.observations import CheckKind
+from traceguard.diagnostics import Caveat
+from traceguard.errors import TraceguardError
+from traceguard.options import Options
+from traceguard.protocols.catalogue import load_rules, macros_of
+from traceguard.protocols.channel import IN_RESET
+from traceguard.protocols.protocol import Protocol
+from traceguard.results.result import Interface, TraceResult
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import Expr
-from traceguard.sva.frontend.inline import load_expression
 from traceguard.sva.tree import Assertion
+from traceguard.text import listed
 from traceguard.waves.changes import Block
-from traceguard.waves.paths import Scope
+from traceguard.waves.hierarchy.paths import Scope
+from traceguard.waves.hierarchy.signals import Hierarchy, Signal
 from traceguard.waves.sampling import Clock
-from traceguard.waves.signals import Hierarchy, Signal
 from traceguard.waves.source import Progress, Source
 from traceguard.waves.trace import find_clock
 
-NO_RESET = Probe("0", "0", ex.FALSE)
+ON_UNKNOWNS = "about x and z, which hardware does not have"
+ON_TRANSACTIONS = "checked on whole transactions, which only `traceguard check` does"
+NO_RESET = BoundSignal("0", "0", ex.FALSE)
 
 
 class Declared(Source):
@@ -43,14 +51,16 @@ class Declared(Source):
         return iter(())
 
 
-class Rule(NamedTuple):
+class HardwareRule(NamedTuple):
+    """An assertion on real signals, which is to become logic."""
+
     assertion: Assertion
     subject: str  # its interface or scope
-    interface: Interface | None = None
+    interface: Binding | None = None
     ports: Mapping[str, Expr] = {}
-    reset: Probe = NO_RESET  # of its interface
-    excuse: str | None = None  # why it is left out
-    pause: Probe = NO_RESET  # a flush, which lets a hold rule's word go
+    reset: BoundSignal = NO_RESET  # of its interface
+    skip_reason: str | None = None
+    pause: BoundSignal = NO_RESET  # a flush, which may drop a stalled transfer
 
     @property
     def only_warns(self) -> bool:
@@ -60,36 +70,51 @@ class Rule(NamedTuple):
 class Golden(NamedTuple):
     given: str  # as the option names it
     bound: BoundMachine
-    reset: Probe
+    reset: BoundSignal
 
 
 class Rulebook:
-    """Packs are sought in `around`, other names in the source. The parameters in `taken` have other uses."""
+    """The rules and machines of a monitor or a proof.
+
+    `bind_all` gives the interfaces of some protocols. `observed` is what a check of the trace made of their
+    clocks and resets. Without it, those are sought by name `among` some signals. The parameters in `taken`
+    have other uses.
+    """
 
     def __init__(
-        self, source: Source, around: Surroundings, options: Options, taken: Collection[str] = ()
+        self,
+        source: Source,
+        options: Options,
+        bind_all: Callable[[dict[Protocol, Origin]], list[Binding]],
+        observed: TraceResult | None = None,
+        among: Hierarchy | None = None,
+        taken: Collection[str] = (),
     ) -> None:
-        self._source, self._scope, self._options = source, around.scope, options
-        self._hierarchy = around.hierarchy
-        seen = around.observed or results.TraceResult(source.name)
-        self._observed: dict[str, results.Interface | MachineResult] = {
-            name: each for each in seen.interfaces for name in (each.name, *each.aliases)
+        self._source, self._options, self._hierarchy = source, options, among or source.hierarchy
+        self._scope, _, reset, *_ = overrides_of(source, options)
+        self._given_clock = find_clock(source, options.clock, self._scope) if options.clock else None
+        self.given_reset = reset and BoundSignal(
+            str(options.reset), str(options.reset), ex.nonzero(reset.expr)
+        )
+        self.conventions = conventions_of(options)
+        self._reset_names = ResetNames(self._hierarchy, self.conventions)
+        seen = observed or TraceResult(source.name)
+        self._observed: dict[str, Interface | MachineResult] = {
+            name: each for each in seen.interfaces for name in each.names
         }
         self._observed |= {each.machine.name: each for each in seen.machines}
         self._clocks: dict[object, Clock] = {}
-        self._given_clock = find_clock(source, options.clock, self._scope) if options.clock else None
-        self.given_reset = None if options.reset is None else self._probe(options.reset)
-        packs, self.files = split_rules(options)
+        protocols, self.files = load_rules(options)
         self.file_parameters: set[str] = set()
         own = list(self._of_files()) if self.files else []
-        refuse_idle_options(packs, options._replace(reset=None), {*taken, *self.file_parameters})
-        self.interfaces = find_interfaces(packs, around, options)
+        refuse_idle_options(protocols, options._replace(reset=None), {*taken, *self.file_parameters})
+        self.interfaces = bind_all(dict.fromkeys(protocols, Origin.RULES))
         self.rules = [rule for interface in self.interfaces for rule in self._of_interface(interface)] + own
         self.machines = [self._golden(str(name)) for name in dict.fromkeys(options.fsm)]
 
     @property
     def clock(self) -> Clock | None:
-        """None where nothing names one, as in a capture."""
+        """The one clock of all its rules; None where nothing names one, as in a capture."""
         if len(self._clocks) > 1:
             raise TraceguardError(
                 f"These rules run on {listed(str(clock.name) for clock in self._clocks.values())}, and only "
@@ -97,52 +122,46 @@ class Rulebook:
             )
         return next(iter(self._clocks.values()), None)
 
-    def _reset_near(self, name: str, scopes: Sequence[Scope], stem: str) -> Probe:
+    def _reset_near(self, name: str, scopes: Sequence[Scope], stem: str) -> BoundSignal:
         if self.given_reset:
             return self.given_reset
-        if (seen := self._observed.get(name)) and seen.reset:
-            return self._any_of(seen.reset.split(" || "))
+        if (seen := self._observed.get(name)) and seen.resets:
+            return any_asserted_line(seen.resets)
         clocks = [signal.name for clock in self._clocks.values() for signal in clock.signals]
-        return in_reset(ResetNames(self._hierarchy).candidates(scopes, [stem, *clocks]))
+        return self.in_reset(self._reset_names.candidates(scopes, [stem, *clocks]))
 
-    def _any_of(self, conditions: Sequence[str]) -> Probe:
-        """Each is a path, with `!` before it if it is active low."""
-        return _at_levels(
-            {self._hierarchy.find(text.removeprefix("!")): text[0] != "!" for text in conditions}
-        )
-
-    def _probe(self, text: str) -> Probe:
-        return Probe(
-            text, text, ex.nonzero(load_expression("--reset", text, self._source.hierarchy, self._scope))
-        )
+    def in_reset(self, lines: Sequence[Signal]) -> BoundSignal:
+        """The condition that any of some lines is at the level that its name gives."""
+        levels = (bool(self._reset_names.named_level(line.name)) for line in lines)
+        return any_asserted_line(list(map(ResetLine, map(BoundSignal.of, lines), levels)))
 
     def _use_clock(self, clock: Clock | None) -> None:
         if clock and clock.signals:
             self._clocks.setdefault((clock.event, clock.signals[0].wires), clock)
 
     def _use_clock_near(self, name: str, scopes: Sequence[Scope], stem: str) -> None:
-        names = ClockNames(self._hierarchy)
+        names = ClockNames(self._hierarchy, self.conventions)
         found = next(iter(names.candidates(scopes, stem)), None) if names.exist else None
-        if (seen := self._observed.get(name)) and seen.clock:
-            found = find_clock(self._source, seen.clock)
+        if (seen := self._observed.get(name)) and seen.clock and seen.clock.name:
+            found = seen.clock
         self._use_clock(self._given_clock or found)
 
-    def _of_interface(self, interface: Interface) -> Iterator[Rule]:
+    def _of_interface(self, interface: Binding) -> Iterator[HardwareRule]:
         place = interface.name, interface.scopes, interface.stem
-        if "clockless" in interface.pack.attributes:  # neither side's own clock will do
+        if interface.protocol.is_clockless:  # neither side's own clock will do
             self._use_clock(self._given_clock)
         else:
             self._use_clock_near(*place)
         reset = self._reset_near(*place)
         seen = self._observed.get(interface.name)
-        clears = self._any_of(seen.clears if isinstance(seen, results.Interface) else ())
-        for assertion, ports, excuse in interface.rules:
-            pause = clears if assertion.attributes.get("kind") == "hold" else NO_RESET
+        flush = any_asserted_line(seen.flushes if isinstance(seen, Interface) else ())
+        for assertion, ports, skip_reason in _rules_of(interface):
+            pause = flush if CheckKind.of(assertion) is CheckKind.STABILITY else NO_RESET
             is_off = reset.expr if pause == NO_RESET else ex.any_of([reset.expr, pause.expr])
             wired = {role: _with_reset(expr, is_off) for role, expr in ports.items()}
-            yield Rule(assertion, interface.name, interface, wired, reset, excuse, pause)
+            yield HardwareRule(assertion, interface.name, interface, wired, reset, skip_reason, pause)
 
-    def _of_files(self) -> Iterator[Rule]:
+    def _of_files(self) -> Iterator[HardwareRule]:
         from traceguard.sva.frontend.placement import Placement
 
         options = self._options
@@ -152,7 +171,7 @@ class Rulebook:
             for assertion in assertions:
                 if not assertion.is_cover:
                     self._use_clock(self._clock_of(assertion))
-                yield Rule(assertion, name)
+                yield HardwareRule(assertion, name)
 
     def _clock_of(self, assertion: Assertion) -> Clock | None:
         if assertion.clocking is None:
@@ -184,21 +203,106 @@ class Rulebook:
         else:
             self._use_clock_near(*place)
         if table.reset and bound.reset:
-            return Golden(name, bound, Probe(table.reset.text, table.reset.text, ex.nonzero(bound.reset)))
+            return Golden(
+                name, bound, BoundSignal(table.reset.text, table.reset.text, ex.nonzero(bound.reset))
+            )
         return Golden(name, bound, self._reset_near(*place))
 
 
-def in_reset(lines: Sequence[Signal]) -> Probe:
-    """Any of the lines is at the level that its name gives."""
-    return _at_levels({line: bool(named_level(line.name)) for line in lines})
-
-
-def _at_levels(levels: Mapping[Signal, bool]) -> Probe:
-    probes = [Probe.of(line) if is_high else Probe.of(line).inverted() for line, is_high in levels.items()]
-    if not probes:
+def any_asserted_line(lines: Sequence[ResetLine]) -> BoundSignal:
+    """The condition that any of some resets or flushes is asserted."""
+    conditions = [line.condition for line in lines]
+    if not conditions:
         return NO_RESET
-    path, label = " || ".join(probe.path for probe in probes), " || ".join(probe.label for probe in probes)
-    return Probe(path, label, ex.any_of([probe.expr for probe in probes]))
+    path, label = (
+        " || ".join(each.path for each in conditions),
+        " || ".join(each.label for each in conditions),
+    )
+    return BoundSignal(path, label, ex.any_of([each.expr for each in conditions]))
+
+
+def settled(bindings: Bindings, inputs: Collection[Signal] | None = None) -> list[Binding]:
+    """The selected interfaces. Without values, only directions can settle a pair's payload and its rivals.
+
+    `inputs` are those of a design. Otherwise the directions are those that the names give.
+    """
+
+    def is_likely(pair: Binding) -> bool:
+        return (
+            pair.is_crossed
+            if inputs is None
+            else _reads_only(pair.valid, inputs) != _reads_only(pair.ready, inputs)
+        )
+
+    pairs = [
+        pair
+        for pair in bindings.selected
+        if pair.is_certain
+        or not any(rival.is_certain or is_likely(rival) > is_likely(pair) for rival in pair.rivals)
+    ]
+    for pair in pairs:
+        if not pair.is_certain and (rival := next((other for other in pair.rivals if other in pairs), None)):
+            raise TraceguardError(
+                f"Names allow both {pair.valid.path} with {pair.ready.path}, and {rival.valid.path} with "
+                f"{rival.ready.path}. Choose with {' '.join(f'--bind {role}=...' for role in pair.controls)}"
+            )
+    return pairs
+
+
+def with_senders_payload(pair: Binding, inputs: Collection[Signal]) -> Binding:
+    """Without the payload that the other side drives."""
+    own = replace(pair)
+    signals = [s for s in pair.payload if _reads_only(s, inputs) == _reads_only(pair.valid, inputs)]
+    own.set_payload(signals, is_guess=not pair.has_sure_payload)
+    return own
+
+
+def drivers(interface: Binding) -> dict[str, list[BoundSignal]]:
+    """The signals that each side drives."""
+    if not interface.protocol.is_bus:
+        return {"sender": [interface.valid], "receiver": [interface.ready]}
+    by_side: dict[str, list[BoundSignal]] = {}
+    for role, signals in interface.roles.items():
+        if side := interface.protocol.roles[role].side:
+            by_side.setdefault(side, []).extend(signals)
+    return by_side
+
+
+def sides_within(interface: Binding, signals: Collection[Signal]) -> set[str]:
+    """The sides that drive nothing but these signals."""
+    return {
+        side for side, own in drivers(interface).items() if all(_reads_only(each, signals) for each in own)
+    }
+
+
+def _reads_only(bound: BoundSignal, signals: Collection[Signal]) -> bool:
+    return all(signal in signals for signal in bound.expr.signals)
+
+
+def _rules_of(interface: Binding) -> Iterator[tuple[Assertion, Mapping[str, Expr], str | None]]:
+    """Each rule with its ports and any skip reason. A rule that would only warn on a trace is skipped."""
+    connection, caveats, payload = interface.connection, interface.caveats, interface.protocol.payload_role
+    for assertion, _, ports in connection.rules():
+        reason = None
+        if Caveat.GUESSED_PAYLOAD in caveats and any(
+            payload in expr.ports for expr in assertion.expressions()
+        ):
+            reason = f"{caveats[Caveat.GUESSED_PAYLOAD]}; name the payload with --bind {payload}=..."
+        elif (
+            CheckKind.of(assertion) is CheckKind.STABILITY
+            and Caveat.MAY_WITHDRAW in caveats
+            and not interface.is_named
+        ):
+            reason = "its convention may allow this; insist with --interface"
+        yield assertion, ports, reason
+    for assertion, missing in connection.unconnected:
+        yield (
+            assertion,
+            {},
+            f"no signal was found for {listed(missing)}; name it with --bind {missing[0]}=...",
+        )
+    for assertion, *_ in connection.tracked:
+        yield assertion, {}, ON_UNKNOWNS if CheckKind.of(assertion) is CheckKind.KNOWN else ON_TRANSACTIONS
 
 
 def _with_reset(expr: Expr, reset: Expr) -> Expr:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from traceguard.checks.machines.elaboration import BoundMachine
+from traceguard.checks.fsm.elaboration import BoundMachine
 from traceguard.errors import TraceguardError
 from traceguard.formal.monitors.gates import all_of, any_of, choose, equal, invert
 from traceguard.formal.monitors.terms import Terms
@@ -13,7 +13,7 @@ from traceguard.sva import expr as ex
 from traceguard.sva.expr import FALSE, TRUE, Expr
 
 
-class _Arc(NamedTuple):
+class _WiredArc(NamedTuple):
     applies: Expr
     target: Expr
     event: Expr | None
@@ -41,7 +41,7 @@ class Shadow:
             name: ex.constant(len(table.events).bit_length(), n) for n, name in enumerate(table.events, 1)
         }
         self._arcs = [
-            _Arc(
+            _WiredArc(
                 all_of(self._is_in[arc.source], *(self._condition(place) for place in needs)),
                 self._codes[arc.target],
                 self._numbers.get(arc.event or ""),

@@ -12,8 +12,8 @@ from traceguard.sva import expr as ex
 from traceguard.sva.automaton import Automaton
 from traceguard.sva.expr import FALSE, TRUE, Expr
 from traceguard.sva.nodes import Leaf
-from traceguard.waves.paths import Scope, within
-from traceguard.waves.signals import Signal
+from traceguard.waves.hierarchy.paths import Scope, within
+from traceguard.waves.hierarchy.signals import Signal
 
 LONGEST_LINE = 1024  # stages of a shift register
 

@@ -7,22 +7,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from traceguard.binding.conventions import conventions_of
 from traceguard.binding.resets import ResetNames
-from traceguard.checks.machines.table import Machine, load_machine
-from traceguard.checks.options import Options
-from traceguard.checks.plan import split_rules
-from traceguard.checks.rule_files import macros_of
-from traceguard.errors import TraceguardError, listed
+from traceguard.checks.fsm.table import Machine, load_machine
+from traceguard.errors import TraceguardError
 from traceguard.formal.monitors.rulebook import Declared
+from traceguard.options import Options
+from traceguard.protocols.catalogue import load_rules, macros_of
+from traceguard.protocols.elaboration import RESET
+from traceguard.protocols.protocol import Protocol
 from traceguard.sva.expr import EQUALITIES, Expr
-from traceguard.sva.frontend.bus_packs import BusPack
 from traceguard.sva.frontend.design import Design
 from traceguard.sva.frontend.inline import load_expressions
-from traceguard.sva.frontend.packs import RESET, Pack
 from traceguard.sva.frontend.placement import Placement
 from traceguard.sva.frontend.trace_names import TOP
 from traceguard.sva.frontend.units import BY_NAME, read_library
-from traceguard.waves.signals import Declaration, Hierarchy
+from traceguard.text import listed
+from traceguard.waves.hierarchy.signals import Declaration, Hierarchy
 
 MAX_WIDTH = 1 << 16
 _TRIAL_WIDTH = 1024  # wider than any constant or select, so that each use shows what it needs
@@ -37,15 +38,15 @@ class Signals(NamedTuple):
 
 def declare(options: Options) -> Signals:
     """A port has its declared width. Another name has NAME_WIDTH bits, or as few as its uses allow."""
-    packs, files = split_rules(options)
+    protocols, files = load_rules(options)
     machines = [load_machine(name) for name in options.fsm]
     texts = [text for machine in machines for text in _texts(machine)] + [options.reset or "0"]
     clocks = [machine.clock.text for machine in machines if machine.clock] + [options.clock or ""]
     widths = {text.split()[-1]: 1 for text in clocks if text.strip()}  # without any `negedge`
     sized: dict[str, str] = {}  # each parameter that sets a width, with a signal of that width
-    for pack in packs:
-        widths |= _port_widths(pack, options.params)
-        sized |= _sizing(pack)
+    for protocol in protocols:
+        widths |= _port_widths(protocol, options.params)
+        sized |= _sizing(protocol)
     free = _free_names("", "".join(f"assert property ({text}\n);" for text in texts), options)
     port_widths, free_in_files = _read_files(files, options)
     widths |= port_widths
@@ -57,8 +58,8 @@ def declare(options: Options) -> Signals:
         widths |= _narrowest(unsized, [*uses, *_terms(files, trial, options)], machines)
     sized |= {_parameter(name): name for name in free if widths[name] > 1}
     guessed = {name: widths[signal] for name, signal in sized.items() if name not in options.params}
-    needs_reset = bool(packs or any(not machine.reset for machine in machines)) and options.reset is None
-    if needs_reset and not ResetNames(_hierarchy(widths)).bits.exist:
+    needs_reset = bool(protocols or any(not machine.reset for machine in machines)) and options.reset is None
+    if needs_reset and not ResetNames(_hierarchy(widths), conventions_of(options)).bits.exist:
         widths[RESET] = 1
     return Signals(_hierarchy(widths), [*sized, *map(_parameter, free)], guessed)
 
@@ -81,23 +82,17 @@ def _given(parameter: str, values: Mapping[str, int | str]) -> int | None:
     return int(text)
 
 
-def _sizing(pack: Pack) -> dict[str, str]:
+def _sizing(protocol: Protocol) -> dict[str, str]:
     """Each parameter that sets a width, with a role that has that width."""
-    if isinstance(pack, BusPack):
-        return {port.width: role for role, port in pack.ports.items() if isinstance(port.width, str)}
-    return {_parameter(role.name): role.name for role in pack.roles if pack.width_of(role.name) is None}
+    return {role.width: name for name, role in protocol.roles.items() if isinstance(role.width, str)}
 
 
-def _port_widths(pack: Pack, values: Mapping[str, int | str]) -> dict[str, int]:
-    given = {name: width for name in _sizing(pack) if (width := _given(name, values))}
-    if not isinstance(pack, BusPack):
-        return {
-            role.name: pack.width_of(role.name) or given.get(_parameter(role.name), 1) for role in pack.roles
-        }
+def _port_widths(protocol: Protocol, values: Mapping[str, int | str]) -> dict[str, int]:
+    given = {name: width for name in _sizing(protocol) if (width := _given(name, values))}
     if data := given.get("DATA_WIDTH") or given.get("DAT_WIDTH"):
         given = dict.fromkeys(_PER_BYTE, max(data // 8, 1)) | given
-    widths = pack.elaborate(given, {}).widths
-    return {role: widths[role] for role, port in pack.ports.items() if "rare" not in port.marks}
+    widths = protocol.elaborate(given).widths
+    return {name: widths[name] for name, role in protocol.roles.items() if "rare" not in role.marks}
 
 
 def _texts(machine: Machine) -> list[str]:

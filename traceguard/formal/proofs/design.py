@@ -8,13 +8,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
-from traceguard.checks.options import Options
-from traceguard.errors import TraceguardError, did_you_mean, listed
+from traceguard.errors import TraceguardError, did_you_mean
 from traceguard.formal.proofs.yosys import Yosys
+from traceguard.options import Options
 from traceguard.sva.frontend.design import COMMENT
 from traceguard.sva.tree import Place
+from traceguard.text import listed
+from traceguard.waves.hierarchy.signals import Declaration, Hierarchy, Signal
 from traceguard.waves.sampling import Clock
-from traceguard.waves.signals import Declaration, Hierarchy, Signal
 
 Bits: TypeAlias = Sequence[int | str]  # Yosys's numbers of nets, or "0" and "1"; least significant first
 
@@ -52,7 +53,7 @@ class Statement(NamedTuple):
     condition: Bits
 
 
-class Design:
+class FlatDesign:
     """Of the parameters in the options, it takes those that its top has."""
 
     def __init__(self, yosys: Yosys, files: Sequence[Path], top: str | None, options: Options) -> None:

@@ -5,30 +5,30 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from traceguard.binding.candidate import Probe
+from traceguard.binding.binding import BoundSignal
 from traceguard.binding.resets import ResetNames
 from traceguard.errors import TraceguardError
 from traceguard.formal.monitors import gates
 from traceguard.formal.monitors.assembly import ON_COVERS, Assembly, LeftOut, by_reason
 from traceguard.formal.monitors.gates import all_of, any_of, invert
-from traceguard.formal.monitors.rulebook import Golden, Rule, Rulebook, in_reset
+from traceguard.formal.monitors.rulebook import Golden, HardwareRule, Rulebook, sides_within
 from traceguard.formal.monitors.verilog import bit_range, verilog
-from traceguard.formal.proofs.design import Bits, Design, Statement
+from traceguard.formal.proofs.design import Bits, FlatDesign, Statement
 from traceguard.sva.expr import FALSE, TRUE, Expr, past
-from traceguard.waves.signals import Signal
+from traceguard.waves.hierarchy.signals import Signal
 
 
-class Claim(NamedTuple):
+class Obligation(NamedTuple):
     name: str
-    origin: Rule | Golden | Statement
+    origin: HardwareRule | Golden | Statement
     fails: Expr
     triggers: Expr
 
 
 class Problem:
-    def __init__(self, design: Design, book: Rulebook) -> None:
+    def __init__(self, design: FlatDesign, book: Rulebook) -> None:
         self.design, self.book = design, book
-        self.claims: list[Claim] = []
+        self.claims: list[Obligation] = []
         self.assumed: dict[str, Expr] = {}  # by name, true where it is broken
         self._assembly = Assembly("judge", book)
         self._netlist, self._terms = self._assembly.netlist, self._assembly.terms
@@ -48,19 +48,19 @@ class Problem:
 
     def _add_rules(self) -> None:
         for rule, label, fails, _ in self._assembly.rules():
-            others = rule.interface.sides_within(self.design.inputs) if rule.interface else set()
+            others = sides_within(rule.interface, self.design.inputs) if rule.interface else set()
             if rule.only_warns and not rule.assertion.is_assumption:
                 self.left_out.append(LeftOut(label, "only a warning"))
             elif rule.assertion.is_assumption or rule.assertion.attributes.get("blame") in others:
                 self._assume(label, fails)
             else:
                 triggers = self._assembly.build(rule, f"{label}_trigger", rule.assertion.body.trigger).fails
-                self.claims.append(Claim(label, rule, self._netlist.wire("fails", fails), triggers))
+                self.claims.append(Obligation(label, rule, self._netlist.wire("fails", fails), triggers))
 
     def _add_machines(self) -> None:
         for golden, shadow, _ in self._assembly.machines():
             fails = self._netlist.wire("fails", any_of(shadow.mismatch, shadow.unexpected))
-            self.claims.append(Claim(golden.bound.table.name, golden, fails, shadow.steps))
+            self.claims.append(Obligation(golden.bound.table.name, golden, fails, shadow.steps))
 
     def _add_statements(self) -> None:
         for statement in self.design.statements:
@@ -72,7 +72,9 @@ class Problem:
             if statement.kind == "assume":
                 self._assume(statement.name, all_of(enabled, invert(holds)))
             else:
-                self.claims.append(Claim(statement.name, statement, all_of(enabled, invert(holds)), enabled))
+                self.claims.append(
+                    Obligation(statement.name, statement, all_of(enabled, invert(holds)), enabled)
+                )
 
     def _assume(self, name: str, is_broken: Expr) -> None:
         self.assumed[name] = any_of(self.assumed.get(name, FALSE), is_broken)
@@ -84,7 +86,7 @@ class Problem:
         self._read[net.detail] = bits
         return net
 
-    def _resets(self) -> Iterator[Probe]:
+    def _resets(self) -> Iterator[BoundSignal]:
         """What holds in the first step. A machine's table knows a reset's level better than its name does."""
         if given := self.book.given_reset:
             yield from [given] if given.expr.signals else []
@@ -93,9 +95,9 @@ class Problem:
         stated = {g.reset.expr: g.reset for g in self.book.machines if g.bound.reset and g.reset.expr.signals}
         taken = [reset for reset in stated.values() if inputs.issuperset(reset.expr.signals)]
         yield from taken
-        for line in ResetNames(self.design.ports).bits.within(()):
+        for line in ResetNames(self.design.ports, self.book.conventions).bits.within(()):
             if line in inputs and not any(line in reset.expr.signals for reset in taken):
-                yield in_reset([line])
+                yield self.book.in_reset([line])
 
     def _add_outputs(self) -> None:
         netlist = self._netlist

@@ -8,21 +8,23 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from traceguard.binding.bind import bind
+from traceguard.binding.binding import Binding, Origin
 from traceguard.binding.clocks import ClockNames
-from traceguard.checks.options import Options
-from traceguard.checks.results import TraceResult
-from traceguard.checks.rule_files import macros_of
 from traceguard.errors import TraceguardError
-from traceguard.formal.monitors.interfaces import Surroundings
-from traceguard.formal.monitors.rulebook import Declared, Rulebook
-from traceguard.formal.proofs.design import Design
+from traceguard.formal.monitors.rulebook import Declared, Rulebook, settled, with_senders_payload
+from traceguard.formal.proofs.design import FlatDesign
 from traceguard.formal.proofs.problem import Problem
 from traceguard.formal.proofs.solver import Solution, solve
 from traceguard.formal.proofs.yosys import Yosys
+from traceguard.options import Options
+from traceguard.protocols.catalogue import macros_of
+from traceguard.protocols.protocol import Protocol
+from traceguard.results.result import TraceResult
+from traceguard.waves.hierarchy.signals import Signal
 from traceguard.waves.sampling import Clock
-from traceguard.waves.signals import Signal
 
-DEFAULT_DEPTH, MAX_DEPTH = 20, 10_000
+MAX_DEPTH = 10_000
 
 
 class Proof(NamedTuple):
@@ -40,13 +42,13 @@ class Proof(NamedTuple):
         return ("proved", "failed", "bounded").index(self.solution.outcome)
 
 
-def prove(
+def prove_design(
     files: Sequence[Path], top: str | None, options: Options, depth: int, tell: Callable[[str], None]
 ) -> Proof:
     _refuse_bad_options(options, depth)
     with tempfile.TemporaryDirectory(prefix="traceguard-") as folder:
         yosys = Yosys(Path(folder), tell)
-        design = Design(yosys, files, top, options)
+        design = FlatDesign(yosys, files, top, options)
         if not options.rules:  # the macros were the design's
             options = options._replace(includes=(), defines=())
         book = _rulebook(
@@ -77,20 +79,26 @@ def _refuse_bad_options(options: Options, depth: int) -> None:
             )
 
 
-def _rulebook(design: Design, options: Options) -> Rulebook:
-    """Packs are sought among the ports, unless --bind names their signals."""
-    scope = design.hierarchy.find_scope(options.scope)
-    around = Surroundings(
-        design.hierarchy if options.bind else design.ports, scope, inputs=set(design.inputs)
-    )
+def _rulebook(design: FlatDesign, options: Options) -> Rulebook:
+    """Gather the rules. Packs are sought among the design's ports, unless --bind names their signals."""
+    source, inputs = Declared(design.top, design.hierarchy), set(design.inputs)
+    among = design.hierarchy if options.bind else design.ports
+
+    def bind_all(protocols: dict[Protocol, Origin]) -> list[Binding]:
+        found = settled(bind(source, protocols, options, among), inputs)
+        return [
+            each if each.protocol.payload_role in options.bind else with_senders_payload(each, inputs)
+            for each in found
+        ]
+
     try:
-        return Rulebook(Declared(design.top, design.hierarchy), around, options, design.parameters)
+        return Rulebook(source, options, bind_all, among=among, taken=design.parameters)
     except TraceguardError as error:
         advice = re.sub(r" `traceguard list[^`]*` shows [^.]*\.", "", str(error))
         raise TraceguardError(re.sub(r"\b([Tt]he) trace\b", r"\1 design", advice)) from None
 
 
-def _clock(design: Design, book: Rulebook) -> Clock:
+def _clock(design: FlatDesign, book: Rulebook) -> Clock:
     own, ruled = design.clock, book.clock
     if (
         own
@@ -100,6 +108,6 @@ def _clock(design: Design, book: Rulebook) -> Clock:
         raise TraceguardError(
             f"The rules run on {ruled.name}, and the design on {own.name}. A proof needs one clock."
         )
-    named = ClockNames(design.ports).within(())
+    named = ClockNames(design.ports, book.conventions).within(())
     drawn = Signal(f"{design.top}.step_clock", (design.top,), "step_clock", 1, (-2,))
     return own or ruled or Clock("posedge", (next(iter(named), drawn),))

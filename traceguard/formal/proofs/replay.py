@@ -10,19 +10,20 @@ from pathlib import Path
 import numpy as np
 from vcd import VCDWriter
 
-from traceguard.checks.options import Options
+from traceguard.checks.observations import Check, Violation
 from traceguard.checks.recorder import Recorder
-from traceguard.checks.results import Check, TraceResult, Violation
-from traceguard.checks.run import check_source
-from traceguard.formal.monitors.rulebook import Golden, Rule
+from traceguard.formal.monitors.rulebook import Golden, HardwareRule
 from traceguard.formal.proofs.design import Statement
-from traceguard.formal.proofs.problem import Claim, Problem
+from traceguard.formal.proofs.problem import Obligation, Problem
 from traceguard.formal.proofs.solver import Solution
+from traceguard.options import Options
+from traceguard.pipeline import check_source
+from traceguard.results.result import TraceResult
 from traceguard.waves.changes import Block, Changes
 from traceguard.waves.formats import open_source
+from traceguard.waves.hierarchy.signals import Signal
 from traceguard.waves.logic import Logic
 from traceguard.waves.sampling import Clock, Edges
-from traceguard.waves.signals import Signal
 from traceguard.waves.source import Timescale
 
 PERIOD = 10  # nanoseconds
@@ -52,13 +53,15 @@ def _reference(signal: Signal) -> str:
     return f"{name} [{signal.left}:{signal.right}]" if signal.width > 1 else name
 
 
-def replay(path: Path, problem: Problem, claim: Claim, options: Options, cycle: int) -> TraceResult | None:
+def replay(
+    path: Path, problem: Problem, claim: Obligation, options: Options, cycle: int
+) -> TraceResult | None:
     """None unless the check finds the same failure."""
     origin = claim.origin
     if isinstance(origin, Golden):
         reset = None if origin.bound.reset else origin.reset.path
         own, name = Options(fsm=[origin.given], reset=reset), claim.name
-    elif isinstance(origin, Rule):
+    elif isinstance(origin, HardwareRule):
         own, name = _options_for(origin, problem, options), origin.assertion.name
     else:
         return None
@@ -94,14 +97,14 @@ def as_solved(problem: Problem, solution: Solution, clock: Clock) -> TraceResult
     return TraceResult("", Timescale(1, "ns"), checks=[check], cycles={str(clock.name): len(steps)})
 
 
-def _options_for(rule: Rule, problem: Problem, options: Options) -> Options:
+def _options_for(rule: HardwareRule, problem: Problem, options: Options) -> Options:
     book, interface = problem.book, rule.interface
-    known = interface.pack.parameters if interface else book.file_parameters
+    known = interface.protocol.parameters if interface else book.file_parameters
     params = {name: value for name, value in options.params.items() if name in known}
     own = Options(book.files, params=params, includes=options.includes, defines=options.defines)
     if interface is None:
         return own
-    pack = interface.pack
+    pack = interface.protocol
     return own._replace(
         rules=[pack.name if pack.name in options.rules else pack.path],
         interfaces=options.interfaces if options.bind else [interface.name],

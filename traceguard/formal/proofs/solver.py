@@ -1,4 +1,4 @@
-"""Ask Yosys's `sat` for a proof, and make sure that a proof is not hollow."""
+"""Ask Yosys's `sat` for a proof, and make sure that a proof is not vacuous."""
 
 from __future__ import annotations
 
@@ -6,10 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from traceguard.errors import TraceguardError, counted, listed
-from traceguard.formal.proofs.problem import Claim, Problem
-from traceguard.formal.proofs.yosys import Run, Yosys
-from traceguard.waves.signals import Signal
+from traceguard.errors import TraceguardError
+from traceguard.formal.proofs.problem import Obligation, Problem
+from traceguard.formal.proofs.yosys import Yosys, YosysRun
+from traceguard.text import counted, listed
+from traceguard.waves.hierarchy.signals import Signal
 
 Outcome: TypeAlias = Literal["proved", "failed", "bounded"]
 
@@ -29,8 +30,8 @@ _ROW = re.compile(r"^ +(\d+) +\\(shown|failing) +\S+ +\S+ +([01]+) *$", re.MULTI
 class Solution(NamedTuple):
     outcome: Outcome
     steps: Sequence[dict[Signal, str]] = ()  # of a counterexample: the bits of each signal
-    failing: Sequence[Claim] = ()  # in its last step
-    untriggered: Sequence[Claim] = ()  # within the depth
+    failing: Sequence[Obligation] = ()  # in its last step
+    untriggered: Sequence[Obligation] = ()  # within the depth
 
 
 def solve(yosys: Yosys, problem: Problem, depth: int) -> Solution:
@@ -60,13 +61,13 @@ def solve(yosys: Yosys, problem: Problem, depth: int) -> Solution:
     return Solution(outcome, untriggered=_untriggered(problem, others, depth))
 
 
-def _answers(run: Run) -> list[str]:
+def _answers(run: YosysRun) -> list[str]:
     if _SAT not in run.log:
         raise _trouble(run)
     return run.log.split(_SAT)[1:]
 
 
-def _trouble(run: Run) -> TraceguardError:
+def _trouble(run: YosysRun) -> TraceguardError:
     return TraceguardError(f"Yosys gave no verdict: {run.error or 'its answer was not understood.'}")
 
 
@@ -84,7 +85,7 @@ def _counterexample(problem: Problem, table: str) -> Solution:
     )
 
 
-def _untriggered(problem: Problem, answers: list[str], depth: int) -> list[Claim]:
+def _untriggered(problem: Problem, answers: list[str], depth: int) -> list[Obligation]:
     consistency, *searches = answers
     assumed = [*problem.assumed, *(f"{reset.label} in the first step" for reset in problem.resets)]
     if "SAT solving finished - model found" not in consistency:

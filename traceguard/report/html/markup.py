@@ -9,8 +9,8 @@ from typing import TypeAlias
 
 from rich.text import Text
 
-from traceguard.errors import counted, printable
-from traceguard.report.layout import Layout
+from traceguard.report.terminal.layout import Layout
+from traceguard.text import counted, printable
 
 LONGEST_TEXT = 1000
 MOST_ROWS = 100

@@ -7,12 +7,9 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from traceguard.checks.options import Options
-from traceguard.checks.results import TraceResult
-from traceguard.errors import counted
-from traceguard.regression.merging import Summary
-from traceguard.report import regression, summary
-from traceguard.report.focus import by_interest
+from traceguard.analysis.reread import Background
+from traceguard.options import Options
+from traceguard.regression.merging import Summary, by_interest
 from traceguard.report.html.markup import (
     UNWRAPPED,
     Content,
@@ -24,16 +21,30 @@ from traceguard.report.html.markup import (
     tag,
 )
 from traceguard.report.html.trace import trace_body
-from traceguard.report.layout import MOST_LISTED
+from traceguard.report.terminal import regression, summary
+from traceguard.report.terminal.layout import MOST_LISTED
 from traceguard.report.wording import when
+from traceguard.results.result import TraceResult
+from traceguard.text import counted
 
 MOST_IN_FULL = 12
 _ROOM = 700_000  # characters, after which no further trace is shown in full
 _FRAME_HEIGHT = 640
 
 
-def page(results: Sequence[TraceResult], merged: Summary, status: str, options: Options) -> str:
-    """The `options` are those that gave the results. With them, files are read again for transactions."""
+def in_full(results: Sequence[TraceResult]) -> list[TraceResult]:
+    """The traces that the page shows in full, room permitting."""
+    return by_interest([result for result in results if not result.error or len(results) == 1])[:MOST_IN_FULL]
+
+
+def page(
+    results: Sequence[TraceResult],
+    merged: Summary,
+    status: str,
+    options: Options,
+    backgrounds: Sequence[Background],
+) -> str:
+    """The whole document. `backgrounds` are those of the traces that it shows `in_full`."""
     style, script = (
         Html(Path(__file__).with_name(f"page.{kind}").read_text("utf-8")) for kind in ("css", "js")
     )
@@ -46,7 +57,7 @@ def page(results: Sequence[TraceResult], merged: Summary, status: str, options: 
     body = [
         tag("header", tag("h1", badge(status), verdict)),
         _overview(results, merged, options),
-        trace_body(results[0], options) if len(results) == 1 else _many(results, options),
+        trace_body(results[0], backgrounds[0]) if len(results) == 1 else _many(results, backgrounds),
         tag("footer", "Written by traceguard."),
     ]
     head = [
@@ -93,14 +104,16 @@ def _overview(results: Sequence[TraceResult], merged: Summary, options: Options)
     )
 
 
-def _many(results: Sequence[TraceResult], options: Options) -> Iterator[Content]:
+def _many(results: Sequence[TraceResult], backgrounds: Sequence[Background]) -> Iterator[Content]:
     ranked = by_interest([result for result in results if not result.error])
     shown: list[Html] = []
-    for result in ranked[:MOST_IN_FULL]:
+    for result, background in zip(ranked, backgrounds, strict=False):
         if sum(map(len, shown)) > _ROOM:
             break
         heading = tag("summary", tag("h2", badge(result.verdict), _verdict(result)))
-        shown.append(tag("details.trace", heading, trace_body(result, options), open=None if shown else ""))
+        shown.append(
+            tag("details.trace", heading, trace_body(result, background), open=None if shown else "")
+        )
     yield section("Traces", shown)
     if rest := ranked[len(shown) :]:
         remark = f"{counted(len(rest), 'more trace')} in brief. Check one alone for its whole report."

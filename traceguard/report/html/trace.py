@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import count
+from typing import Any
 
-from traceguard.checks.options import Options
-from traceguard.checks.results import Check, TraceResult
-from traceguard.errors import TraceguardError, counted
-from traceguard.report import second_look, summary
+from traceguard.analysis.reread import Background
+from traceguard.checks.observations import Check
+from traceguard.report import transfers
 from traceguard.report.diagram import diagram_of
-from traceguard.report.html import machine, traffic, waves
+from traceguard.report.html import machine, waves
 from traceguard.report.html.markup import (
     UNWRAPPED,
     Content,
     Html,
     badge,
+    clipped,
     joined,
     left_out,
     paragraphs,
@@ -25,31 +26,33 @@ from traceguard.report.html.markup import (
     table,
     tag,
 )
-from traceguard.report.layout import MOST_LISTED
-from traceguard.report.machines import machine_lines
-from traceguard.report.source import source_lines
-from traceguard.report.violation import facts
-from traceguard.report.waits import wait_lines
+from traceguard.report.terminal import summary
+from traceguard.report.terminal.layout import MOST_LISTED
+from traceguard.report.terminal.summary import machine_lines, wait_lines
+from traceguard.report.terminal.violation import facts, source_lines
 from traceguard.report.wording import race_advice, when
+from traceguard.results.result import Interface, TraceResult
+from traceguard.text import counted
 
 MOST_VIOLATIONS = 8
 _MOST_MACHINES = 6
+_BEFORE, _AFTER = 20, 8  # transactions
 
 
-def trace_body(result: TraceResult, options: Options) -> Html:
+def trace_body(result: TraceResult, background: Background) -> Html:
     if result.error:
         return tag("p.problem", result.error)
     broken = sorted((check for check in result.checks if check.first_violation), key=_order)
     has_more = len(broken) > MOST_VIOLATIONS or any(check.is_unfinished for check in result.checks)
     return joined(
         [
-            [_violation(check, result, options, not n) for n, check in enumerate(_varied(broken))],
+            [_violation(check, result, background, not n) for n, check in enumerate(_varied(broken))],
             left_out(len(broken[MOST_VIOLATIONS:]), "more waveform"),
             section("Findings", paragraphs(summary.failure_lines(result, UNWRAPPED))) if has_more else None,
             section("Golden machines", _machines(result)),
             section("Waits", paragraphs(wait_lines(result, UNWRAPPED))),
-            section("Transactions", traffic.transactions(result, options)),
-            section("Interfaces", traffic.interfaces(result)),
+            section("Transactions", transactions(result, background)),
+            section("Interfaces", interfaces(result)),
             section("Coverage", _coverage(result)),
             section("Notes", paragraphs(summary.note_lines(result, UNWRAPPED))),
         ]
@@ -69,19 +72,17 @@ def _order(check: Check) -> tuple[int, ...]:
     return *check.urgency, check.first_violation.start_time
 
 
-def _violation(check: Check, result: TraceResult, options: Options, is_open: bool) -> Html:
+def _violation(check: Check, result: TraceResult, background: Background, is_open: bool) -> Html:
     violation = check.first_violation
     assert violation
     told = list(facts(violation, result, UNWRAPPED))
     told += [("failures", f"{check.failures:,}, of which this is the first")] if check.failures > 1 else []
-    told += (
-        [("warning", f"only, since {check.caveat.reason}")] if check.caveat and check.status == "warn" else []
-    )
-    try:
-        waveform = violation.waveform or second_look.waveform(violation, result, options)
+    told += [("warning", f"only, since {check.caveat}")] if check.caveat and check.status == "warn" else []
+    waveform = violation.waveform or background.waveforms[check]
+    if isinstance(waveform, str):
+        picture = tag("p.remark", f"There is no waveform: {waveform}")
+    else:
         picture = waves.figure(waveform, violation, result)
-    except TraceguardError as error:
-        picture = tag("p.remark", f"There is no waveform: {error}")
     place = f"{violation.interface}, {when(result, violation.cycle, violation.time)}"
     heading = [
         badge(check.status),
@@ -92,7 +93,7 @@ def _violation(check: Check, result: TraceResult, options: Options, is_open: boo
     return tag(
         "details.violation",
         tag("summary", heading),
-        tag("p.problem", race_advice(violation)) if violation.cure else None,
+        tag("p.problem", race_advice(violation)) if violation.raced else None,
         tag("dl", [[tag("dt", label), tag("dd", text)] for label, text in told]),
         preformatted(source_lines(violation, result, UNWRAPPED._replace(width=120)), "source"),
         picture,
@@ -137,3 +138,62 @@ def _coverage(result: TraceResult) -> Iterator[Content]:
     exercised = sum(check.status != "vacuous" for check in checks)
     yield tag("p", f"The trace exercised {exercised:,} of {counted(len(checks), 'check')}.")
     yield table(rows, "check")
+
+
+def transactions(result: TraceResult, background: Background) -> Iterator[Content]:
+    """The transactions around the first violation, or else the oldest wait, or else from the start."""
+    if isinstance(background.transactions, str):
+        yield (
+            tag("p.remark", f"They are not listed: {background.transactions}")
+            if background.transactions
+            else None
+        )
+        return
+    decoded, moment = background.transactions
+    rows = transfers.rows(decoded)
+    shown = _around(rows, moment.time) if moment else rows[: _BEFORE + _AFTER]
+    if not shown:
+        yield tag("p.remark", "None was decoded in this part of the trace.")
+        return
+    cells: list[dict[str, Content]] = [
+        {"interface": row["interface"], "cycle": str(row["cycle"])}
+        | {name: clipped(text, 100) for name, text in transfers.cells_of(row, result).items()}
+        for row in shown
+    ]
+    where = f"Around {when(result, *moment)}, with those then under way marked" if moment else "The first few"
+    yield tag("p.remark", f"{where}. Values are hexadecimal. An open one had not ended soon after.")
+    kinds = ["marked" if moment and _is_under_way(row, moment.time) else "" for row in shown]
+    yield table(cells, "transaction", kinds)
+    yield [tag("p.remark", note) for note in map(str, decoded.diagnostics)]
+
+
+def _is_under_way(row: dict[str, Any], time: int) -> bool:
+    return bool(row["time"] <= time and (row["end_time"] is None or row["end_time"] >= time))
+
+
+def _around(rows: Sequence[dict[str, Any]], time: int) -> list[dict[str, Any]]:
+    """Of the earlier ones, those that are still under way have the first claim."""
+    earlier = sum(row["time"] <= time for row in rows)
+    ranked = sorted(range(earlier), key=lambda place: _is_under_way(rows[place], time))
+    return [*(rows[place] for place in sorted(ranked[-_BEFORE:])), *rows[earlier : earlier + _AFTER]]
+
+
+def interfaces(result: TraceResult) -> Content:
+    troubled = {check.interface for check in result.checks if check.first_violation}
+    ranked = sorted(result.interfaces, key=lambda found: found.name not in troubled)
+    return table([_interface(found) for found in ranked], "interface")
+
+
+def _interface(found: Interface) -> dict[str, Content]:
+    _, binding = summary.binding_lines(found, UNWRAPPED.width, "")
+    latencies = found.traffic.statistics()["latency"]
+    return {
+        "interface": tag("details", tag("summary", found.name), binding.plain),
+        "protocol": found.protocol,
+        "transfers": f"{found.traffic.transfers:,}",
+        "stalled cycles": f"{found.traffic.stalls:,}",
+        "latency in cycles": [
+            tag("div", f"{kind}: median {own['p50']:,}, longest {own['max']:,}")
+            for kind, own in latencies.items()
+        ],
+    }

@@ -6,14 +6,14 @@ import json
 from collections.abc import Collection
 from typing import Any
 
-from traceguard.checks.options import DEFAULT_CONTEXT
+from traceguard.checks.observations import Violation
 from traceguard.checks.recorder import Row, Waveform
-from traceguard.checks.results import TraceResult, Violation
-from traceguard.errors import printable
-from traceguard.report import waveform as drawing
-from traceguard.report.context import narrowed
+from traceguard.options import DEFAULT_CONTEXT
 from traceguard.report.html.markup import Html, clipped, left_out, preformatted, tag
+from traceguard.report.terminal import waveform as drawing
 from traceguard.report.wording import differing_bits, select_text, telling_readings, when
+from traceguard.results.result import TraceResult
+from traceguard.text import printable
 from traceguard.waves.source import format_time
 from traceguard.waves.values import hexadecimal
 
@@ -29,12 +29,12 @@ def figure(waveform: Waveform, violation: Violation, result: TraceResult) -> Htm
         culprits += ["golden", "actual"]
     context = 256
     while True:
-        data, hidden = _data(narrowed(waveform, context), violation, result, culprits)
+        data, hidden = _data(waveform.narrowed(context), violation, result, culprits)
         text = json.dumps(data, separators=(",", ":"))
         if len(text) <= _MOST_CHARACTERS or context <= DEFAULT_CONTEXT:
             break
         context //= 2
-    still = narrowed(waveform, DEFAULT_CONTEXT)
+    still = waveform.narrowed(DEFAULT_CONTEXT)
     lines = drawing.draw(still, violation.cycle, culprits, 110, drawing.ASCII_PEN)
     return tag("figure.waves", preformatted(lines, "still"), left_out(hidden, "signal"), data_waves=text)
 

@@ -14,14 +14,14 @@ from traceguard.sva import derived, tree
 from traceguard.sva import expr as ex
 from traceguard.sva.circuit import compile_property
 from traceguard.sva.expr import FALSE, TRUE, Expr
-from traceguard.sva.frontend.actions import Action, lower_action
+from traceguard.sva.frontend.actions import ActionBlock, lower_action
 from traceguard.sva.frontend.clocks import ANY_CHANGE, Process, lower_clock, process_of
 from traceguard.sva.frontend.design import DEFAULT_DISABLE, Design, Parse
 from traceguard.sva.frontend.helpers import after_edge
-from traceguard.sva.frontend.members import Effects, Member, members
+from traceguard.sva.frontend.members import Effects, ScopeMember, members
 from traceguard.sva.frontend.procedures import Execution
 from traceguard.sva.frontend.properties import PropertyLowering, SequenceExpressions
-from traceguard.sva.tree import Assertion, Clocking, Temporal
+from traceguard.sva.tree import Assertion, ClockingEvent, Temporal
 
 _Syntax = syntax.SyntaxKind
 STATEMENTS = (
@@ -45,7 +45,7 @@ def lower_assertions(
     with_instances: bool = True,
 ) -> list[Assertion]:
     """With `recorded`, they are a user's own. Without, they are a pack's, and discovery gives the clock."""
-    lowering = _Lowering(
+    lowering = _AssertionLowering(
         design, SequenceExpressions(design, variable, recorded or (lambda _: None)), not recorded
     )
     try:
@@ -63,15 +63,15 @@ def lower_assertions(
     return lowering.assertions
 
 
-class _Lowering:
+class _AssertionLowering:
     def __init__(self, design: Design, lower: SequenceExpressions, is_pack: bool) -> None:
         self._design, self._lower, self._is_pack = design, lower, is_pack
-        self._default_clocks: dict[Any, Clocking | None] = {}
+        self._default_clocks: dict[Any, ClockingEvent | None] = {}
         self.assertions: list[Assertion] = []
         if is_pack:
             refuse_unreached(design)
 
-    def block(self, member: Member) -> None:
+    def block(self, member: ScopeMember) -> None:
         block = member.symbol
         if block.body.bad:
             raise self._design.unsupported(block.location, "something in this block")
@@ -87,7 +87,7 @@ class _Lowering:
                 process = process_of(self._design, self._lower, block)
                 Execution(self._design, self._lower, partial(self._add, member, process)).run(process.body)
 
-    def _add(self, member: Member, process: Process | None, statement: Any, condition: Expr) -> None:
+    def _add(self, member: ScopeMember, process: Process | None, statement: Any, condition: Expr) -> None:
         where, kind = statement.sourceRange.start, statement.assertionKind.name
         if kind == "Expect":
             raise self._design.unsupported(where, "`expect`")
@@ -103,7 +103,9 @@ class _Lowering:
         if terms and condition != TRUE:
             terms += tuple(tree.Term(part, place, True, ()) for part in ex.conjuncts(condition))
         name = member.prefix + (label.name.valueText if label else f"line_{place.line}")
-        action = Action() if is_cover else lower_action(self._design, self._lower, statement.ifFalse, name)
+        action = (
+            ActionBlock() if is_cover else lower_action(self._design, self._lower, statement.ifFalse, name)
+        )
         assertion = Assertion(
             name=name,
             place=place,
@@ -122,8 +124,8 @@ class _Lowering:
         self.assertions.append(assertion._replace(clocking=self._only_clock(assertion, clocks, where)))
 
     def _property(
-        self, member: Member, process: Process | None, statement: Any
-    ) -> tuple[Temporal, set[Clocking], Expr | None, tuple[tree.Term, ...]]:
+        self, member: ScopeMember, process: Process | None, statement: Any
+    ) -> tuple[Temporal, set[ClockingEvent], Expr | None, tuple[tree.Term, ...]]:
         clock = process.clocking if process else None
         is_inferred = clock is not None and clock.edge != "change"
         if statement.kind == ast.StatementKind.ImmediateAssertion:
@@ -141,7 +143,7 @@ class _Lowering:
             lower.clocks.update(filter(None, [clock]))
         return body, lower.clocks, disable, tuple(lower.terms)
 
-    def _default_disable(self, member: Member) -> Expr | None:
+    def _default_disable(self, member: ScopeMember) -> Expr | None:
         for scope in member.scopes:
             if (declared := scope.find(DEFAULT_DISABLE)) is not None:
                 condition = declared.initializer
@@ -150,7 +152,7 @@ class _Lowering:
                 return self._lower(condition)
         return None
 
-    def _default_clock(self, scope: Any) -> Clocking | None:
+    def _default_clock(self, scope: Any) -> ClockingEvent | None:
         if scope not in self._default_clocks:
             events = (block.event for block in _default_clocking_blocks(scope))
             self._default_clocks[scope] = next(
@@ -158,7 +160,9 @@ class _Lowering:
             )
         return self._default_clocks[scope]
 
-    def _only_clock(self, assertion: Assertion, clocks: set[Clocking], where: Any) -> Clocking | None:
+    def _only_clock(
+        self, assertion: Assertion, clocks: set[ClockingEvent], where: Any
+    ) -> ClockingEvent | None:
         parts = [part for expr in assertion.expressions() for part in expr.walk()]
         clocks = clocks | {part.detail for part in parts if part.op == "sampled" and part.detail}
         clocks = {clock for clock in clocks if clock.edge != "change"} or clocks

@@ -11,15 +11,15 @@ from traceguard.sva import expr as ex
 from traceguard.sva.evaluator import Evaluator
 from traceguard.sva.expr import TRUE, Expr
 from traceguard.sva.frontend.design import Design
-from traceguard.sva.tree import Clocking
+from traceguard.sva.tree import ClockingEvent
 from traceguard.waves.logic import Logic
 
-ANY_CHANGE = Clocking("change", TRUE)
+ANY_CHANGE = ClockingEvent("change", TRUE)
 _EDGES: dict[str, Literal["posedge", "negedge", "edge"]] = {"PosEdge": "posedge", "NegEdge": "negedge"}
 _Event = ast.TimingControlKind
 
 
-def lower_clock(design: Design, lower: Callable[[Any], Expr], event: Any) -> Clocking:
+def lower_clock(design: Design, lower: Callable[[Any], Expr], event: Any) -> ClockingEvent:
     if event.kind != _Event.SignalEvent:
         raise design.unsupported(event.sourceRange.start, "a clock of several events")
     source = event.expr
@@ -38,18 +38,18 @@ def lower_clock(design: Design, lower: Callable[[Any], Expr], event: Any) -> Clo
         raise design.unsupported(event.sourceRange.start, "a clock gated by an earlier cycle's value")
     clock = ex.narrowed(clock.args[0] if clock.op == "two_state" else clock, 0, 1)
     if clock.op == "not" and edge != "edge":
-        return Clocking("negedge" if edge == "posedge" else "posedge", clock.args[0], gate)
-    return Clocking(edge, clock, gate)
+        return ClockingEvent("negedge" if edge == "posedge" else "posedge", clock.args[0], gate)
+    return ClockingEvent(edge, clock, gate)
 
 
-def on_clock(value: Expr, clocking: Clocking) -> Expr:
+def on_clock(value: Expr, clocking: ClockingEvent) -> Expr:
     """Marks a value that only makes sense in an assertion with this clock."""
     return Expr("sampled", value.width, (value,), clocking)
 
 
 class Process(NamedTuple):
     body: Any
-    clocking: Clocking | None  # None in an `initial` block
+    clocking: ClockingEvent | None  # None in an `initial` block
     reset: Expr | None = None  # true while an asynchronous reset is active
     reset_arm: Expr | None = None  # the condition of the arm of the block's `if` that it always takes
 
@@ -68,7 +68,9 @@ def process_of(design: Design, lower: Callable[[Any], Expr], block: Any) -> Proc
     if timing.kind == _Event.ImplicitEvent:
         return Process(body.stmt, ANY_CHANGE)
     if all(map(_is_level, events)):
-        return Process(body.stmt, Clocking("change", ex.concatenate([lower(event.expr) for event in events])))
+        return Process(
+            body.stmt, ClockingEvent("change", ex.concatenate([lower(event.expr) for event in events]))
+        )
     clocks = [lower_clock(design, lower, event) for event in events]
     if len(clocks) == 1:
         return Process(body.stmt, clocks[0])
@@ -86,7 +88,7 @@ def process_of(design: Design, lower: Callable[[Any], Expr], block: Any) -> Proc
     return Process(body.stmt, clocks[0], ex.any_of(levels), arm)
 
 
-def _value_after(edge: Clocking, condition: Expr) -> str:
+def _value_after(edge: ClockingEvent, condition: Expr) -> str:
     """0 or 1 if the edge alone settles the condition, and else x."""
     evaluate = Evaluator().advance(1, None)
     for part in condition.walk():

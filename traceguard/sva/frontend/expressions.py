@@ -10,7 +10,7 @@ from pyslang import SVInt, ast
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.design import Design, lowering_name
-from traceguard.waves.signals import MAX_WIDTH
+from traceguard.waves.hierarchy.signals import MAX_WIDTH
 
 MAX_DEPTH = 100
 MAX_PAST = 1 << 20

@@ -17,7 +17,7 @@ from traceguard.sva.frontend.design import Design
 from traceguard.sva.frontend.expressions import ExpressionLowering, width_of
 from traceguard.sva.frontend.members import STEPS, Driver, drivers, targets
 from traceguard.sva.frontend.procedures import ANSWER, RETURNED, Execution, Variables, all_hold, unset
-from traceguard.sva.frontend.statics import LeftOverError, is_static, left_overs_in, without_left_overs
+from traceguard.sva.frontend.statics import LeftOverError, is_static
 
 MAX_SIZE = 20_000  # operators in one expression, once its helpers are written out
 _DEEPEST = 200
@@ -245,13 +245,7 @@ class HelperLowering(ExpressionLowering):
             if after[own] is not self.variables[own]:
                 what = f"a function that assigns {own.name!r}, which its caller goes on to read,"
                 self.variables[own] = self._design.unsupported(where, what)
-        if (symbol := next(left_overs_in(result), None)) is not None:
-            problem = (
-                f"{symbol.name!r} is static, and may keep its value from an earlier call, which a trace "
-                "does not show. Assign it first, or declare it `automatic`."
-            )
-            raise LeftOverError(str(self._design.error(symbol.location, problem)))
-        return without_left_overs(result)
+        return result
 
     def _bounded(self, expr: Expr, where: Any) -> Expr:
         level, size = [expr], 0

@@ -12,10 +12,10 @@ from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.assertions import lower_assertions
 from traceguard.sva.frontend.design import line_directive
 from traceguard.sva.frontend.expressions import ExpressionLowering
-from traceguard.sva.frontend.trace_names import Setting, TraceDesign, absent, clock_names, refuse_absent
+from traceguard.sva.frontend.trace_names import TextContext, TraceDesign, absent, clock_names, refuse_absent
 from traceguard.sva.tree import Assertion
-from traceguard.waves.paths import Scope
-from traceguard.waves.signals import Hierarchy
+from traceguard.waves.hierarchy.paths import Scope
+from traceguard.waves.hierarchy.signals import Hierarchy
 from traceguard.waves.source import Source
 
 
@@ -24,7 +24,7 @@ def load_pattern(text: str, source: Source, scope: Scope) -> tuple[Assertion, Sc
     if source.hierarchy.matching(text.strip(), scope) and "." in text:
         text = f"\\{text.strip()} "
     origin = line_directive("pattern")
-    setting = Setting(optional=clock_names(text, source))
+    setting = TextContext(optional=clock_names(text, source))
     bound = TraceDesign(f"cover property ({origin}{text}\n{origin});", source.hierarchy, scope, setting)
     covers = lower_assertions(bound.design, bound.variable, absent)
     if len(covers) != 1:

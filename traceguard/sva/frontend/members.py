@@ -20,19 +20,19 @@ _PLAIN_NETS = ("wire", "tri", "uwire")  # the others, such as tri1, add a driver
 _JUMPS = ("Return", "Break", "Continue", "Disable", "Timed", "Wait", "WaitFork", "WaitOrder", "ForeverLoop")
 
 
-class Member(NamedTuple):
+class ScopeMember(NamedTuple):
     symbol: Any
     prefix: str  # the instances and generate loops that it is in
     scopes: tuple[Any, ...]  # those whose defaults apply to it, innermost first
 
 
-def members(scope: Any, prefix: str = "", outer: tuple[Any, ...] = ()) -> Iterator[Member]:
+def members(scope: Any, prefix: str = "", outer: tuple[Any, ...] = ()) -> Iterator[ScopeMember]:
     scopes = (scope, *outer)
     for symbol in scope:
-        yield from _with_inside(Member(symbol, prefix, scopes), symbol.name)
+        yield from _with_inside(ScopeMember(symbol, prefix, scopes), symbol.name)
 
 
-def _with_inside(member: Member, name: str) -> Iterator[Member]:
+def _with_inside(member: ScopeMember, name: str) -> Iterator[ScopeMember]:
     symbol, prefix, scopes = member
     if symbol.kind == _Kind.GenerateBlock:
         if not symbol.isUninstantiated:
@@ -147,3 +147,12 @@ def _driven_by(symbol: Any) -> Iterator[tuple[Any, Driver]]:
                 yield inside, Driver(right=outside)
             else:
                 yield from ((target, Driver(outside.left, inside)) for target in targets(outside.left))
+
+
+def own_symbols(scope: Any, kind: str) -> Iterator[Any]:
+    """A module's symbols of one kind, such as "Instance", with those of its generate blocks."""
+    for symbol in scope:
+        if symbol.kind.name == kind:
+            yield symbol
+        elif symbol.kind == ast.SymbolKind.GenerateBlock and not symbol.isUninstantiated:
+            yield from own_symbols(symbol, kind)

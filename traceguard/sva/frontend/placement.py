@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from pyslang import SVInt, ast
 
-from traceguard.errors import TraceguardError, listed
+from traceguard.errors import TraceguardError
 from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.assertions import lower_assertions
 from traceguard.sva.frontend.design import Macros
 from traceguard.sva.frontend.helpers import NotRecordedError
 from traceguard.sva.frontend.trace_names import (
     TOP,
-    Setting,
+    TextContext,
     TraceDesign,
     absent,
     clock_names,
@@ -25,8 +25,9 @@ from traceguard.sva.frontend.trace_names import (
 )
 from traceguard.sva.frontend.units import BY_NAME, Unit, read_library
 from traceguard.sva.tree import Assertion
-from traceguard.waves.paths import Scope, levels, outline, within
-from traceguard.waves.signals import Signal
+from traceguard.text import listed
+from traceguard.waves.hierarchy.paths import Scope, levels, name_pattern, within
+from traceguard.waves.hierarchy.signals import Signal
 from traceguard.waves.source import Source
 
 _INSTANCE_NAME = re.compile(r"(?i)(u|i|inst)(_.*|\d+)|(.*_)?(u|i|inst|dut|uut)_?\d*")
@@ -51,7 +52,7 @@ class Placement:
         library = read_library(paths, macros, parameters)
         text = library.definitions + "".join(unit.body for unit in library.units)
         self._hierarchy, self._scope = source.hierarchy, scope
-        self._setting = Setting(library.definitions, macros, parameters, clock_names(text, source))
+        self._setting = TextContext(library.definitions, macros, parameters, clock_names(text, source))
         self.parameters: set[str] = set()  # all that can be set
         self.defaults: dict[Signal, int] = {}  # the files' values of parameters that the trace has too
         self.notes: list[str] = []
@@ -116,13 +117,13 @@ class Placement:
     def _lookalikes(self, instances: Sequence[Scope]) -> list[Scope]:
         """The other scopes that have just the names of one of these, whatever the lengths of their arrays."""
 
-        def outlines(scope: Scope) -> frozenset[str]:
-            return frozenset(map(outline, self._hierarchy.members(scope)))
+        def name_patterns(scope: Scope) -> frozenset[str]:
+            return frozenset(map(name_pattern, self._hierarchy.members(scope)))
 
-        models = set(map(outlines, instances)) - {frozenset()}
-        near = self._hierarchy.narrowed({max(model, key=len) for model in models}.__contains__)
+        models = set(map(name_patterns, instances)) - {frozenset()}
+        near = self._hierarchy.select(test={max(model, key=len) for model in models}.__contains__)
         among = (scope for scope in near.occupied_scopes() if within(scope, self._scope))
-        alike = (scope for scope in among if near.members(scope) and outlines(scope) in models)
+        alike = (scope for scope in among if near.members(scope) and name_patterns(scope) in models)
         return [s for s in alike if not any(within(s, own) or within(own, s) for own in instances)]
 
     def _lower(self, unit: Unit, scope: Scope, wanted: tuple[str, ...]) -> Placed:

@@ -15,12 +15,12 @@ from traceguard.sva.frontend.design import Design, lowering_name
 from traceguard.sva.frontend.expressions import indexes_of, width_of
 from traceguard.sva.frontend.members import STEPS, Effects, targets
 from traceguard.sva.frontend.statics import (
+    LeftOverError,
     covers_its_type,
     default_of,
     is_meant_to_last,
     is_static,
     left_over,
-    without_left_overs,
 )
 
 MAX_TURNS = 4096
@@ -132,8 +132,9 @@ class Execution:
             value.op != "const" or symbol in Effects(self._function.body).assigned
         ):
             self._statics.append(symbol)
-            value = left_over(symbol)
-        self._lower.variables[symbol] = value
+            self._lower.variables[symbol] = left_over(self._design, symbol)
+        else:
+            self._lower.variables[symbol] = value
 
     def _lower_expression_statement(self, statement: Any) -> None:
         node = statement.expr
@@ -150,6 +151,8 @@ class Execution:
         old = self._lower.variables.get(symbol) or unset(symbol)
         if others:
             self._refuse(statement)
+        if symbol in self._statics and left.kind == ast.ExpressionKind.NamedValue:
+            old = default_of(symbol)
         if isinstance(old, TraceguardError):
             raise old
         value = self._lower.stored(left, self._lower.assigned(node), old)
@@ -160,18 +163,18 @@ class Execution:
             self._refuse(statement)
         answer = self._unless_returned(self._lower(statement.expr))
         self._lower.variables |= {RETURNED: TRUE, ANSWER: answer}
-        self._excuse_left_overs()
+        self._forget_left_overs()
 
     def _unless_returned(self, value: Expr | TraceguardError) -> Expr | TraceguardError:
         returned = self._lower.variables[RETURNED]
         assert isinstance(returned, Expr)
         return _merged(returned, self._lower.variables[ANSWER], value)
 
-    def _excuse_left_overs(self) -> None:
+    def _forget_left_overs(self) -> None:
         """On a path that no call follows further."""
         for symbol in self._statics:
-            if isinstance(value := self._lower.variables.get(symbol), Expr):
-                self._lower.variables[symbol] = without_left_overs(value)
+            if isinstance(self._lower.variables.get(symbol), LeftOverError):
+                self._lower.variables[symbol] = default_of(symbol)
 
     def _lower_conditional(self, statement: Any) -> None:
         if len(statement.conditions) != 1 or statement.conditions[0].pattern is not None:
@@ -182,7 +185,7 @@ class Execution:
     def _lower_case(self, statement: Any, place: int = 0) -> None:
         if place == len(statement.items):
             if self._statics and statement.defaultCase is None and covers_its_type(statement, self._lower):
-                self._excuse_left_overs()
+                self._forget_left_overs()
             self.run(statement.defaultCase)
             return
         item = statement.items[place]

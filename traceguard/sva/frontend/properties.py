@@ -20,7 +20,7 @@ from traceguard.sva.frontend.expressions import width_of
 from traceguard.sva.frontend.helpers import HelperLowering
 from traceguard.sva.frontend.members import targets
 from traceguard.sva.frontend.procedures import case_matches
-from traceguard.sva.tree import Clocking, Temporal, Term
+from traceguard.sva.tree import ClockingEvent, Temporal, Term
 
 _Kind = ast.ExpressionKind
 _BINARY: dict[str, Callable[[Temporal, Temporal], Temporal]] = {
@@ -82,7 +82,7 @@ class PropertyLowering:
         design: Design,
         lower: HelperLowering,
         where: Any,
-        clock: Clocking | None = None,
+        clock: ClockingEvent | None = None,
         explains: bool = False,
     ) -> None:
         self._design, self._lower, self._where, self._clock = design, lower, where, clock
@@ -90,7 +90,7 @@ class PropertyLowering:
         self._is_premise = False
         self._depth = 0  # in operators
         self._serial = count()
-        self.clocks: set[Clocking] = set()
+        self.clocks: set[ClockingEvent] = set()
         self.disable: Expr | None = None
         self.terms: list[Term] = []
 

@@ -5,7 +5,7 @@ How often a simulator calls it is not in the trace, so a result that depends on 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 from pyslang import ast
@@ -13,6 +13,7 @@ from pyslang import ast
 from traceguard.errors import TraceguardError
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import Expr
+from traceguard.sva.frontend.design import Design
 from traceguard.sva.frontend.expressions import width_of
 
 _MOST_BITS_TRIED = 12
@@ -32,41 +33,13 @@ def is_meant_to_last(symbol: Any) -> bool:
     return any(token.valueText == "static" for token in modifiers)
 
 
-def left_over(symbol: Any) -> Expr:
-    """What a static variable holds until this call assigns it."""
-    return Expr("left_over", width_of(symbol.type), detail=symbol)
-
-
-def left_overs_in(value: Expr, wanted: int = -1) -> Iterator[Any]:
-    """The variables whose left-over values reach these bits."""
-    wanted &= (1 << value.width) - 1
-    if not wanted:
-        return
-    if value.op == "left_over":
-        yield value.detail
-    elif value.op == "bits":
-        yield from left_overs_in(value.args[0], wanted << value.detail)
-    elif value.op == "concatenate":
-        for part in reversed(value.args):
-            yield from left_overs_in(part, wanted)
-            wanted >>= part.width
-    else:
-        for place, part in enumerate(value.args):
-            yield from left_overs_in(part, wanted if value.op == "choose" and place else -1)
-
-
-def without_left_overs(value: Expr) -> Expr:
-    """With the default of its type for each."""
-    done: dict[int, Expr] = {}  # the arms of an `if` share their parts
-
-    def cleared(part: Expr) -> Expr:
-        if part.op == "left_over":
-            return default_of(part.detail)
-        if id(part) not in done:
-            done[id(part)] = part._replace(args=tuple(map(cleared, part.args)))
-        return done[id(part)]
-
-    return cleared(value)
+def left_over(design: Design, symbol: Any) -> LeftOverError:
+    """What reading a static variable raises, until this call has assigned all of it at once."""
+    problem = (
+        f"{symbol.name!r} is static, and may keep its value from an earlier call, which a trace "
+        "does not show. Assign it whole first, or declare it `automatic`."
+    )
+    return LeftOverError(str(design.error(symbol.location, problem)))
 
 
 def default_of(symbol: Any) -> Expr:

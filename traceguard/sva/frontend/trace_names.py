@@ -7,15 +7,16 @@ from collections.abc import Collection, Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple, TypeAlias
 
-from traceguard.errors import TraceguardError, did_you_mean, listed
+from traceguard.errors import TraceguardError, did_you_mean
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.design import NO_MACROS, Design, Macros
 from traceguard.sva.frontend.expressions import indexes_of, width_of
 from traceguard.sva.frontend.members import connected_ports
 from traceguard.sva.tree import Assertion
-from traceguard.waves.paths import Scope, enclosing, levels
-from traceguard.waves.signals import Hierarchy, Signal
+from traceguard.text import listed
+from traceguard.waves.hierarchy.paths import Scope, enclosing, levels
+from traceguard.waves.hierarchy.signals import Hierarchy, Selection, Signal
 from traceguard.waves.source import Source
 
 TOP = "traceguard$top"
@@ -27,7 +28,7 @@ _ELEMENT = re.compile(r"(.+?)[\[(](-?\d+)[\])]")
 Meaning: TypeAlias = Signal | Scope | dict[int, Any]
 
 
-class Setting(NamedTuple):
+class TextContext(NamedTuple):
     """What surrounds the text."""
 
     definitions: str = ""
@@ -36,7 +37,7 @@ class Setting(NamedTuple):
     optional: Collection[str] = ()  # names that may be absent from the trace, as the clock is from a capture
 
 
-NO_SETTING = Setting()
+NO_SETTING = TextContext()
 
 
 class TraceDesign:
@@ -51,7 +52,7 @@ class TraceDesign:
         body: str,
         hierarchy: Hierarchy,
         scope: Scope,
-        setting: Setting = NO_SETTING,
+        setting: TextContext = NO_SETTING,
         wanted: Collection[str] = (),
         is_bound: bool = False,
     ) -> None:
@@ -121,8 +122,8 @@ class TraceDesign:
         return ex.of_signal(signal)
 
     def _look_for(self, names: Collection[str]) -> None:
-        self._near = self._hierarchy.named(
-            {*names, *(level for path in self._wanted for level in levels(path))}
+        self._near = self._hierarchy.select(
+            names={*names, *(level for path in self._wanted for level in levels(path))}
         )
         self._insides: dict[Scope, dict[str, Meaning]] = {}
 
@@ -165,9 +166,9 @@ class TraceDesign:
 
     def _lack_by_scope(self, names: Collection[str]) -> dict[Scope, tuple[int, int]]:
         """How many names, and how many wanted paths, each scope lacks that could be the best."""
-        near = self._hierarchy if any(map(_SPELT_OUT.search, names)) else self._near
+        among = self._hierarchy.scopes if any(map(_SPELT_OUT.search, names)) else self._near.occupied_scopes()
         lack: dict[Scope, tuple[int, int]] = {}
-        for _, scopes in groupby([self._given] if self._given else near.occupied_scopes(), len):
+        for _, scopes in groupby([self._given] if self._given else among, len):
             if (0, 0) in lack.values() and not self._is_bound:
                 break
             for scope in scopes:
@@ -230,7 +231,7 @@ class TraceDesign:
 
 
 class _Below(NamedTuple):
-    hierarchy: Hierarchy
+    hierarchy: Hierarchy | Selection
     scope: Scope
 
     def get(self, path: str) -> Signal | None:

@@ -1,0 +1,1 @@
+"""Check each binding against its protocol, on its own clock."""

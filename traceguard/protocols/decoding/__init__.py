@@ -1,0 +1,1 @@
+"""The tools with which a protocol's decoder follows transactions."""

@@ -1,0 +1,1 @@
+"""The scopes and signals that a trace declares, and the queries that find them by name."""
