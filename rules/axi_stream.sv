@@ -1,7 +1,7 @@
 // AXI4-Stream. Sections are those of Arm IHI 0051A, and docs/own-bus.md explains the attributes.
 
 (* title = "AXI4-Stream: one channel of bytes, in packets", bus = "stream", customary = "AXI4STREAM",
-   mentions = "valid", look_for = "t_*valid",
+   mentions = "valid", look_for = "tvalid|((?<![a-z])t|(?-i:T))_+valid",
    needs = "tvalid tready | tvalid tdata" *)
 module axi_stream #(
     parameter int MAX_WAIT   = -1,  // cycles that TVALID may wait for TREADY; negative for no limit

@@ -98,9 +98,8 @@ class _BusFinder:
             while scope and self._may_be_struct(scope[-1]):
                 scope = scope[:-1]
             homes.add(scope)
-        structs = self._hierarchy.select(
-            test=lambda name: self._may_be_struct(name.replace("0", "2"))
-        )  # for m2s
+        # A name pattern has 0 for the digit of m2s.
+        structs = self._hierarchy.select(test=lambda name: self._may_be_struct(name.replace("0", "2")))
         scopes = list(homes)
         for scope in scopes:
             scopes += [inner for inner in structs.inner_scopes(scope) if self._may_be_struct(inner[-1])]

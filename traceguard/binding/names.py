@@ -13,7 +13,7 @@ from traceguard.binding.conventions import Conventions
 from traceguard.diagnostics import Notice
 from traceguard.protocols.protocol import Protocol
 from traceguard.waves.hierarchy.paths import Scope, name_pattern, without_index
-from traceguard.waves.hierarchy.signals import Hierarchy, Selection, Signal
+from traceguard.waves.hierarchy.signals import Hierarchy, Selection, Signal, any_word
 
 FORWARD, BACKWARD = "forward", "backward"  # driven by the side that starts a transaction, or by the other
 
@@ -95,7 +95,7 @@ class NameParser:
         known |= {word.removeprefix(channel) for word in known for channel in self._channels}
 
         def may_have_role(name: str) -> bool:
-            if not _any_of(known).search(name.replace("_", "").lower()):
+            if not any_word(known).search(name.replace("_", "").lower()):
                 return False
             name = _TOWARDS.sub("", name.replace("m0s", "m2s").replace("s0m", "s2m"), 1)
             return any(
@@ -289,7 +289,7 @@ class NameParser:
         conventions = self._conventions
         parts = [part for part in WORD.finditer(name) if part[0].lower() not in self._fillers]
         texts = [part[0].lower() for part in parts]
-        if _any_of(known).search("".join(texts)) is None:
+        if any_word(known).search("".join(texts)) is None:
             return None
         for tail, stop in product(range(_LONGEST_TAIL + 1), range(len(parts), 0, -1)):
             for start in range(max(0, stop - _LONGEST_ROLE), stop) if len(texts[stop - 1]) > tail else ():
@@ -307,9 +307,3 @@ class NameParser:
             ):
                 return name[: part.start()], word, name[part.start() + len(word) :]
         return None
-
-
-@cache
-def _any_of(known: frozenset[str]) -> re.Pattern[str]:
-    """A pattern for any of these words, which rules most names out at once."""
-    return re.compile("|".join(map(re.escape, known)))

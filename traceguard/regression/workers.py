@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 import signal
 import threading
@@ -81,6 +82,9 @@ def _pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
 
 
 def _start_worker(watched: Connection, lifeline: Connection) -> None:
+    gc.freeze()
+    gc.set_threshold(10_000, 100, 100)  # each trace leaves cycles, which would otherwise pile up
+
     def stop_when_closed() -> None:
         wait([watched])
         _is_checking.wait(1)  # the pool would wait for ever for the rest of a half-sent result

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -67,9 +68,18 @@ class NameFilter(NamedTuple):
         return self.accepts_pattern(name_pattern(name))
 
     def accepts_pattern(self, pattern: str) -> bool:
-        return any(map(pattern.lower().__contains__, self.words)) and bool(
-            not self.test or self.test(pattern)
-        )
+        return bool(any_word(self.words).search(pattern.lower()) and (not self.test or self.test(pattern)))
+
+
+@lru_cache(256)
+def any_word(words: frozenset[str]) -> re.Pattern[str]:
+    """A regular expression that finds any of these words."""
+    return re.compile("|".join(map(re.escape, words)) if words else "(?!)")
+
+
+@lru_cache(256)
+def _word_patterns(words: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(name_pattern(word).lower() for word in words)
 
 
 class Hierarchy:
@@ -102,7 +112,7 @@ class Hierarchy:
         self, words: Iterable[str] = ("",), test: NameTest | None = None, names: Collection[str] = ()
     ) -> Selection:
         """The signals and scopes whose names pass a `NameFilter`. It is how to search a large design."""
-        name_filter = NameFilter(frozenset(name_pattern(word).lower() for word in words), test, names)
+        name_filter = NameFilter(_word_patterns(tuple(words)), test, names)
         return Selection(self._prefiltered(name_filter), name_filter)
 
     # For a Selection, which makes the answers exact. A hierarchy may leave out what it knows will not pass.
@@ -265,7 +275,13 @@ class Selection:
     """The part of a hierarchy whose names pass a filter."""
 
     def __init__(self, near: Hierarchy, name_filter: NameFilter) -> None:
-        self._near, self._filter, self._accepts = near, name_filter, cache(name_filter.accepts)
+        self._near, self._filter = near, name_filter
+        self._verdicts: dict[str, bool] = {}
+
+    def _accepts(self, name: str) -> bool:
+        if name not in self._verdicts:
+            self._verdicts[name] = self._filter.accepts(name)
+        return self._verdicts[name]
 
     @cached_property
     def signals(self) -> list[Signal]:
