@@ -215,6 +215,10 @@ class Notice(Code):
     COUNT_NAME = SKIPPED, "the name is that of a count"
     COPY_NAME = SKIPPED, "the name is that of a copy, which need not keep the protocol"
     UNPAIRED_NAME = SKIPPED, "no {role} goes with the name"
+    AMBIGUOUS_PORT = (
+        SKIPPED,
+        "its `i_` or `o_` may mark a direction or a whole port, so its bus needs --bind",
+    )
     TAKEN_READY = SKIPPED, "its ready is another handshake's"
     CLOCKING_BLOCK = SKIPPED, "it is a clocking block's late copy of the signal one scope up"
     IGNORED_RESET = (

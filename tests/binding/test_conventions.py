@@ -17,6 +17,8 @@ def with_and_without(folder, columns, table):
     ("table", "valid", "ready"),
     [
         ('spellings = { valid = ["avail"], ready = ["accept"] }', "rx_avail", "rx_accept"),
+        ('spellings = { valid = ["srdy"], ready = ["drdy"] }', "rx_srdy", "rx_drdy"),
+        ('spellings = { valid = ["is_valid"], ready = ["can_take"] }', "rx_is_valid", "rx_can_take"),
         ('spellings = { ready = ["accept"] }', "rx_valid", "rx_accept"),
         ('inputs = ["pi"]\noutputs = ["po"]', "rx_valid_pi", "rx_ready_po"),
     ],

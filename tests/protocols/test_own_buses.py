@@ -114,3 +114,14 @@ def test_a_copy_of_a_pair_pack_behaves_as_the_original(cli, tmp_path, pack, samp
     original, copied = (traceguard.check(SAMPLES / f"{sample}.vcd", rules=each).to_dict() for each in choices)
     assert original["traces"][0]["checks"]
     assert copied == original
+
+
+def test_a_stage_whose_ports_are_named_i_and_o_is_not_crossed(tmp_path):
+    idle = {name: [0] for name in LEGAL}
+    ports = {f"tb.{name}": values for name, values in LEGAL.items()}
+    for lead, columns in (("i", LEGAL), ("o", idle)):
+        ports |= {f"tb.stage.{lead}{name[3:]}": values for name, values in columns.items() if name != "rst"}
+    result = checked(tmp_path, cycles_vcd(ports), rules=PACK)
+    assert (result["status"], [each["name"] for each in result["interfaces"]]) == ("pass", ["tb.dma"])
+    skipped = [each["name"] for each in result["skipped"] if each["code"] == "ambiguous_port"]
+    assert skipped == ["tb.stage.i_cmd_go", "tb.stage.o_cmd_go"]

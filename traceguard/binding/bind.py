@@ -23,7 +23,7 @@ from traceguard.binding.overrides import (
     refuse_idle_options,
 )
 from traceguard.binding.pairs import PairFinder
-from traceguard.diagnostics import Diagnostic
+from traceguard.diagnostics import Diagnostic, Notice
 from traceguard.errors import NothingToCheckError, TraceguardError
 from traceguard.options import InterfaceEntry, Options
 from traceguard.protocols.catalogue import (
@@ -36,7 +36,7 @@ from traceguard.protocols.catalogue import (
 from traceguard.protocols.protocol import Protocol
 from traceguard.text import listed
 from traceguard.waves.hierarchy.paths import enclosing, within
-from traceguard.waves.hierarchy.signals import Hierarchy
+from traceguard.waves.hierarchy.signals import Hierarchy, Signal
 from traceguard.waves.source import Source
 
 
@@ -143,6 +143,7 @@ class _Discovery:
         )
         self._variants = _variants(protocols)
         self._finders: list[PairFinder] = []
+        self._ambiguous: list[Signal] = []
         self._found: list[Binding] = []
         self._sought: set[Protocol] = set()
 
@@ -191,14 +192,16 @@ class _Discovery:
         """The names that look like a handshake's, but are part of no interface."""
         taken = (each.signals if each.protocol.is_bus else [each.valid] for each in self._found)
         used = {signal.wires for own in taken for bound in own for signal in bound.expr.signals}
-        return [
-            skipped for finder in self._finders for skipped in finder.leftovers(self._overrides.scope, used)
-        ]
+        scope = self._overrides.scope
+        ports = (each for each in self._ambiguous if each.wires not in used and within(each.scope, scope))
+        unpaired = (skipped for finder in self._finders for skipped in finder.leftovers(scope, used))
+        return [*unpaired, *(Notice.AMBIGUOUS_PORT(signal.path) for signal in ports)]
 
     def _discover(self, protocols: Sequence[Protocol]) -> list[Binding]:
         origins = {protocol: self._protocols.get(protocol, Origin.NAMES) for protocol in protocols}
         buses = {protocol: origin for protocol, origin in origins.items() if protocol.is_bus}
-        found = find_buses(self._hierarchy, buses, self._conventions)
+        found, ambiguous = find_buses(self._hierarchy, buses, self._conventions)
+        self._ambiguous += ambiguous
         for protocol in (protocol for protocol in protocols if not protocol.is_bus):
             self._finders.append(PairFinder(self._hierarchy, protocol, self._conventions))
             found += self._finders[-1].bindings()
@@ -214,7 +217,7 @@ class _Discovery:
         bound = {(each.protocol.family.name, each.protocol.is_built_in) for each in selected}
         wanted = [each for each in self._variants if self._protocols[each] > Origin.NAMES or not selected]
         if unbound := [each for each in wanted if (each.family.name, each.is_built_in) not in bound]:
-            raise nothing_found(self._hierarchy, unbound, self._overrides.scope)
+            raise nothing_found(self._hierarchy, unbound, self._overrides.scope, self._conventions)
 
 
 def _checked(bindings: Sequence[Binding]) -> list[Binding]:

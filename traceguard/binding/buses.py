@@ -19,17 +19,23 @@ from traceguard.protocols.catalogue import bus_roles_among
 from traceguard.protocols.protocol import Protocol
 from traceguard.sva import expr as ex
 from traceguard.waves.hierarchy.paths import Scope
-from traceguard.waves.hierarchy.signals import Hierarchy
+from traceguard.waves.hierarchy.signals import Hierarchy, Signal
 
 
 def find_buses(
     hierarchy: Hierarchy, protocols: Mapping[Protocol, Origin], conventions: Conventions
-) -> list[Binding]:
-    """Each bus once, with the names and scopes of all the views that share its id codes."""
+) -> tuple[list[Binding], list[Signal]]:
+    """Each bus once, with the names and scopes of all the views that share its id codes.
+
+    Also returns the first signal of each port whose names do not tell which signals belong together.
+    """
+    ambiguous: list[Signal] = []
     by_valid: dict[Hashable, Binding] = {}
     for protocol in sorted(protocols, key=lambda each: len(each.roles)):  # a subset before the whole protocol
-        for bus in _BusFinder(hierarchy, protocol, protocols[protocol], conventions).bindings():
+        finder = _BusFinder(hierarchy, protocol, protocols[protocol], conventions)
+        for bus in finder.bindings():
             by_valid.setdefault((kind_of(bus), bus.valid.path), bus)
+        ambiguous += finder.ambiguous
     buses = _without_fragments(list(by_valid.values()))
     uses = Counter((kind_of(bus), bus.name) for bus in buses)
     for bus in buses:
@@ -41,7 +47,7 @@ def find_buses(
         leader.names = bus_names([leader, *others])
         ports = [leader, *(bus for bus in others if not bus.sharing.roles)]
         leader.scopes = sorted({scope: 0 for bus in ports for scope in bus.scopes}, key=len)
-    return [group[0] for group in groups]
+    return [group[0] for group in groups], ambiguous
 
 
 class _BusFinder:
@@ -63,6 +69,7 @@ class _BusFinder:
             "" if origin > Origin.NAMES or self._is_respelt else protocol.attributes.get("look_for", "")
         )
         self._look_for = re.compile(look_for, re.IGNORECASE)
+        self.ambiguous: list[Signal] = []
         self._may_be_struct = cache(self._is_named_like_a_struct)
 
     def bindings(self) -> list[Binding]:
@@ -124,6 +131,7 @@ class _BusFinder:
         directions = list(dict.fromkeys(anchor.direction for anchor in anchors))
         is_two_way = {"in", "out"} <= set(directions)
         if is_two_way and protocol.family.is_named_by_flow and not all(anchor.is_port for anchor in anchors):
+            self.ambiguous += [anchor.signal for anchor in anchors]
             return  # only the values can pair these, which is done channel by channel
         ports = []
         for direction in directions:

@@ -282,7 +282,12 @@ class NameParser:
         """The stem, the role as it is spelt, and the suffix."""
         apart = self._conventions.with_marks_apart(name)
         match = next(filter(None, (pattern.fullmatch(apart) for pattern in self._pair_patterns)), None)
-        return match and (match[1], match[2], name[match.end(2) :])
+        if match is None:
+            return None
+        # A spelling may end in another, as `drdy` does in `rdy`. A whole word wins.
+        starts = (word.start() for word in WORD.finditer(match[1]))
+        start = next((at for at in starts if apart[at : match.end(2)].lower() in self._words), match.start(2))
+        return apart[:start], apart[start : match.end(2)], name[match.end(2) :]
 
     def _split_bus(self, name: str, known: frozenset[str]) -> tuple[str, str, str] | None:
         """The stem, the known word and the suffix. The role is the last run of words that is known."""

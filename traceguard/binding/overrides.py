@@ -168,10 +168,13 @@ def _from_scratch(
     return binding
 
 
-def nothing_found(hierarchy: Hierarchy, protocols: Sequence[Protocol], scope: Scope) -> NothingToCheckError:
+def nothing_found(
+    hierarchy: Hierarchy, protocols: Sequence[Protocol], scope: Scope, conventions: Conventions
+) -> NothingToCheckError:
     """The error for protocols that bind to nothing. It says what was looked for, and the nearest names."""
     sought = [
-        " with ".join("/".join(each.roles[role].words) for role in each.needs(False)[0]) for each in protocols
+        " with ".join("/".join(conventions.spellings(each.roles[role])) for role in each.needs(False)[0])
+        for each in protocols
     ]
     roles = protocols[0].needs(False)[0]
     paths = list(dict.fromkeys(path for role in roles for path in hierarchy.paths_like(role, scope)))

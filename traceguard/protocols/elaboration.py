@@ -177,11 +177,7 @@ class BusReader:
                 raise self._design.error(instance.location, problem)
             marks = self._design.attributes(instance)
             name = marks.get("channel", instance.name)
-            ports = {
-                connection.port.name: self._lower(connection.expression)
-                for connection in instance.portConnections
-                if connection.port.name != CLOCK and connection.expression
-            }
+            ports = self._connections(instance)
             values = _integral_parameters(instance.body)
             values.pop(_DATA_WIDTH, None)  # so that channels share an elaboration; `for_payload` sets it
             own = part.assertions(values)
@@ -196,6 +192,15 @@ class BusReader:
             rules, channels, _port_widths(self._design), defaults, _integral_parameters(self._body)
         )
 
+    def _connections(self, instance: Any) -> dict[str, Expr]:
+        """The expression on each port of an instance. A channel has to have its reset and handshake."""
+        connected = (each for each in instance.portConnections if each.port.name != CLOCK and each.expression)
+        ports = {each.port.name: self._lower(each.expression) for each in connected}
+        missing = [port for port in (RESET, "valid", "ready") if port not in ports]
+        if missing and instance.definition.name == CHANNEL:
+            raise self._design.error(instance.location, f"connect the {listed(missing)} of this channel.")
+        return ports
+
     def _channel(
         self, instance: Any, name: str, ports: Mapping[str, Expr], marks: Mapping[str, str]
     ) -> ChannelPorts:
@@ -207,8 +212,6 @@ class BusReader:
                 raise self._design.error(instance.location, f"`{mark}` must name a wire that has a value.")
             return initializer and self._lower(initializer)
 
-        if missing := [port for port in (RESET, "valid", "ready") if port not in ports]:
-            raise self._design.error(instance.location, f"connect the {listed(missing)} of this channel.")
         if marks.get("answers", name) not in self._channels or marks.get("answers") == name:
             others = listed((other for other in self._channels if other != name), "or") or "none"
             raise self._design.error(instance.location, f"`answers` must name another channel: {others}.")
@@ -248,7 +251,8 @@ class BusReader:
             message = re.sub(r"\b(valid|ready)\b", lambda word: signals[word[0]], rule.message or "")
             yield rule._replace(message=message, attributes=attributes)
         if channel.answers:
-            shows = " ".join(sorted(channel.valid.ports) + sorted(channel.taken.ports))
+            both = (self._connections(self._channels[channel.answers]), ports)
+            shows = " ".join(port for own in both for role in signals for port in sorted(own[role].ports))
             for name, message, kind in (
                 ("needs_request", "a response came with no request open", {}),
                 ("response_wait", "a request was not answered within MAX_WAIT cycles", {"kind": "wait"}),

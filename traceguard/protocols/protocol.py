@@ -164,7 +164,7 @@ class Protocol:
             return Family(self.name, is_stream=True)
         from traceguard.protocols.decoding.decoder import InOrder
 
-        return Family(self.name, InOrder, is_stream=len(self.channels) == 1)
+        return Family(self.name, InOrder, is_stream=len(self.channels) == 1, is_named_by_flow=True)
 
     @property
     def source(self) -> str:
