@@ -13,20 +13,19 @@ from traceguard.sva.expr import Expr
 
 
 def merge_pairs(aliases: Sequence[Binding]) -> Binding:
-    """One pair with all their names and all their payload."""
+    """Merge aliases into one pair that has all their names and all their payload."""
     ranked = sorted(aliases, key=lambda alias: alias.rank)
     channels = [alias for alias in ranked if alias.is_bus_channel]
     # Whoever calls the wires valid and ready expects them to be stable, whatever module is behind them.
     plain = [alias for alias in ranked if not alias.has_dialect_words] or ranked
     withdrawals = [alias.caveats.get(Caveat.MAY_WITHDRAW) for alias in channels or plain]
     may_withdraw = next(filter(None, withdrawals), None) if all(withdrawals) or not channels else None
+    roles = {role: signals for alias in reversed(ranked) for role, signals in alias.roles.items() if signals}
     merged = replace(
         ranked[0],
         names=list(dict.fromkeys(name for alias in ranked for name in alias.names)),
         scopes=list(dict.fromkeys(scope for alias in ranked for scope in alias.scopes)),
-        roles={
-            role: signals for alias in reversed(ranked) for role, signals in alias.roles.items() if signals
-        },
+        roles=roles,
         origin=max(alias.origin for alias in ranked),
         is_selected=any(alias.is_selected for alias in ranked),
         caveats={Caveat.MAY_WITHDRAW: may_withdraw} if may_withdraw else {},
@@ -49,7 +48,7 @@ def merge_pairs(aliases: Sequence[Binding]) -> Binding:
 def group_buses(
     buses: Sequence[Binding], wires: Callable[[Binding], Mapping[str, Hashable]]
 ) -> list[list[Binding]]:
-    """Each bus, followed by those that are only views of its wires, or of some of them."""
+    """Group each bus with those that are only views of its wires, or of some of them. It comes first."""
     groups: dict[Binding, list[Binding]] = {}
     users: dict[Hashable, list[Binding]] = defaultdict(list)
     own = {bus: wires(bus) for bus in buses}
@@ -75,30 +74,27 @@ def _own_ports(wires: Mapping[Binding, Mapping[str, Hashable]]) -> Iterator[tupl
     for branch, port in product((bus for bus in wires if bus.sharing.roles), ports):
         telling = {*port.controls, *port.protocol.marked("selects"), "select"}
         common = wires[branch].keys() & wires[port].keys() & telling
-        if kind_of(branch) == kind_of(port) and all(
-            wires[branch][role] == wires[port][role] for role in common
-        ):
+        is_same_kind = kind_of(branch) == kind_of(port)
+        if is_same_kind and all(wires[branch][role] == wires[port][role] for role in common):
             yield branch, port
 
 
 def bus_names(aliases: Sequence[Binding]) -> list[str]:
     """The names of a bus. The outermost port with the whole bus gives the first."""
-    ranked = sorted(
-        aliases, key=lambda bus: (bool(bus.sharing.roles), -len(bus.controls), len(bus.scopes[0]))
-    )
+    ranked = sorted(aliases, key=lambda b: (bool(b.sharing.roles), -len(b.controls), len(b.scopes[0])))
     return list(dict.fromkeys(name for bus in ranked for name in bus.names))
 
 
 def channels_by(
     buses: Iterable[Binding], key: Callable[[Expr], Hashable]
 ) -> dict[Hashable, tuple[Binding, str]]:
-    """Each channel of some buses, under the keys of its valid and its ready."""
+    """Index the channels of some buses by the keys of their valid and their ready."""
     channels = [(bus, name, wired) for bus in buses for name, wired in bus.connection.channels.items()]
     return {(key(wired.valid), key(wired.taken)): (bus, name) for bus, name, wired in reversed(channels)}
 
 
 def owns_its_wires(bus: Binding) -> bool:
-    """Whether it keeps its wires from all pairs. A stream without a ready, or a derived bus, does not."""
+    """Whether a bus keeps its wires from all pairs. A stream with no ready, or a derived bus, does not."""
     return len(bus.controls) > 1 and not bus.sharing.roles
 
 
@@ -109,7 +105,7 @@ def lacks_data(bus: Binding) -> bool:
 
 
 def handshake_exprs(binding: Binding) -> list[Expr]:
-    """The expressions by whose changes an interface may turn out to be another."""
+    """The handshake expressions, whose changes may show two interfaces to be aliases."""
     channels = binding.connection.channels.values() if binding.protocol.is_bus else ()
     own = [signal.expr for signal in (*binding.controls.values(), binding.valid)]
     return [*own, *(expr for channel in channels for expr in (channel.valid, channel.taken))]

@@ -1,4 +1,4 @@
-"""From a trace's names and the user's options to its bindings. This is the only way into discovery."""
+"""Bind protocols to a trace, by its names and the user's options. This is the only way into discovery."""
 
 from __future__ import annotations
 
@@ -71,14 +71,12 @@ class Bindings:
 
     def transpose_crossbars(self, evidence: Evidence) -> None:
         """Give each lane of a stream the ready that answers it, on the evidence so far."""
-        for binding in dict.fromkeys(
-            [*self.interfaces, *(end for ends in self.flows for own in ends for end in own)]
-        ):
-            if (
-                binding.protocol.family.is_stream
-                and (ready := evidence.ready_of(binding.valid, binding.ready)) != binding.ready
-            ):
-                binding.rewire(binding.protocol.handshake[1].name, [ready])
+        flow_ends = [binding for flow in self.flows for binding in (*flow.sources, *flow.sinks)]
+        for binding in dict.fromkeys([*self.interfaces, *flow_ends]):
+            if binding.protocol.family.is_stream:
+                ready = evidence.ready_of(binding.valid, binding.ready)
+                if ready != binding.ready:
+                    binding.rewire(binding.protocol.handshake[1].name, [ready])
 
 
 def protocols_of(hierarchy: Hierarchy, named: Sequence[Protocol], options: Options) -> dict[Protocol, Origin]:
@@ -104,7 +102,7 @@ def bind(
         [name for name in own if not any(means(name, [entry.name]) for entry in entries)]
         for own in (options.interfaces, [name for pair in ends for name in pair])
     )
-    discovery = _Discovery(hierarchy, protocols, bindings.overrides, conventions)
+    discovery = _Discovery(bindings)
     is_narrowed = bool(options.interfaces or (ends and not options.rules and not bindings.required))
     if protocols and (names or not options.interfaces):
         try:
@@ -115,8 +113,9 @@ def bind(
         bindings.skipped = [] if is_narrowed or options.bind else discovery.leftovers()
     bindings.interfaces += configured
     if ends:
-        streams = [[each for each in configured if each.is_selected], discovery.streams()]
-        bindings.flows = [_flow_ends(pair, streams, conventions) for pair in ends]
+        own = [each for each in configured if each.is_selected and not each.protocol.is_clockless]
+        discovered = discovery.streams()
+        bindings.flows = [_flow_ends(pair, own, discovered, conventions) for pair in ends]
     return bindings
 
 
@@ -128,20 +127,10 @@ def means(name: str, paths: Iterable[str]) -> bool:
 class _Discovery:
     """Finds each protocol's bindings once, and selects among them."""
 
-    def __init__(
-        self,
-        hierarchy: Hierarchy,
-        protocols: dict[Protocol, Origin],
-        overrides: Overrides,
-        conventions: Conventions,
-    ) -> None:
-        self._hierarchy, self._protocols, self._overrides, self._conventions = (
-            hierarchy,
-            protocols,
-            overrides,
-            conventions,
-        )
-        self._variants = _variants(protocols)
+    def __init__(self, inputs: Bindings) -> None:
+        self._hierarchy, self._conventions = inputs.hierarchy, inputs.conventions
+        self._protocols, self._overrides = inputs.protocols, inputs.overrides
+        self._variants = _variants(inputs.protocols)
         self._finders: list[PairFinder] = []
         self._ambiguous: list[Signal] = []
         self._found: list[Binding] = []
@@ -164,10 +153,9 @@ class _Discovery:
             binding.is_selected = binding in named or not only_named
         if roles:
             selected = [binding for binding in found if binding.is_selected]
-            found = [
-                bind_roles(roles, fitting, selected, self._hierarchy, self._overrides.scope, conventions)
-            ]
-            found[0].overrides = self._overrides
+            bound = bind_roles(roles, fitting, selected, self._hierarchy, self._overrides.scope, conventions)
+            bound.overrides = self._overrides
+            found = [bound]
         self._require_a_binding([binding for binding in found if binding.is_selected])
         buses = [each for each in found if each.protocol.is_bus and each.connection.channels]
         pairs = [each for each in found if not each.protocol.is_bus]
@@ -178,15 +166,8 @@ class _Discovery:
     def streams(self) -> list[Binding]:
         """The bindings that may be a flow's end, whichever protocols are checked."""
         usual = likely_protocols(self._hierarchy, self._conventions.added_spellings)
-        self._discover(
-            [p for p in usual if p.family.is_stream and not p.is_clockless and p not in self._sought]
-        )
-        in_scope = (
-            each for each in self._found if any(within(own, self._overrides.scope) for own in each.scopes)
-        )
-        return [
-            each for each in in_scope if each.protocol.family.is_stream and not each.protocol.is_clockless
-        ]
+        self._discover([each for each in usual if _is_clocked_stream(each) and each not in self._sought])
+        return [each for each in self._found if self._is_in_scope(each) and _is_clocked_stream(each.protocol)]
 
     def leftovers(self) -> list[Diagnostic]:
         """The names that look like a handshake's, but are part of no interface."""
@@ -207,10 +188,13 @@ class _Discovery:
             found += self._finders[-1].bindings()
         for binding in found:
             binding.origin, binding.overrides = origins[binding.protocol], self._overrides
-            binding.is_selected = any(within(own, self._overrides.scope) for own in binding.scopes)
+            binding.is_selected = self._is_in_scope(binding)
         self._found += found
         self._sought.update(protocols)
         return found
+
+    def _is_in_scope(self, binding: Binding) -> bool:
+        return any(within(scope, self._overrides.scope) for scope in binding.scopes)
 
     def _require_a_binding(self, selected: Sequence[Binding]) -> None:
         """Refuse a run in which a named protocol and its whole family, or all protocols, bind nothing."""
@@ -220,13 +204,16 @@ class _Discovery:
             raise nothing_found(self._hierarchy, unbound, self._overrides.scope, self._conventions)
 
 
+def _is_clocked_stream(protocol: Protocol) -> bool:
+    return protocol.family.is_stream and not protocol.is_clockless
+
+
 def _checked(bindings: Sequence[Binding]) -> list[Binding]:
     selected = [binding for binding in bindings if binding.is_selected]
     near = [rival for binding in selected if not binding.is_certain for rival in binding.rivals]
     variants = (variant for binding in selected for variant in binding.variants)
-    return list(
-        dict.fromkeys([*selected, *variants, *near, *(far for rival in near for far in rival.rivals)])
-    )
+    far = (other for rival in near for other in rival.rivals)
+    return list(dict.fromkeys([*selected, *variants, *near, *far]))
 
 
 def _relevant(bindings: Sequence[Binding]) -> list[Binding]:
@@ -245,33 +232,28 @@ def _relevant(bindings: Sequence[Binding]) -> list[Binding]:
 
 
 def _variants(protocols: Mapping[Protocol, Origin]) -> dict[Protocol, list[Protocol]]:
-    """The protocols that share their signals' names, under the one by which they are discovered."""
+    """Group the protocols that share their signals' names, under the one by which they are discovered."""
     groups: list[list[Protocol]] = []
-    for protocol in protocols:
-        others = (own for own in groups if not protocol.is_bus and protocol.family.choose_variant)
-        related = (
-            own
-            for own in others
-            if own[0].family == protocol.family and protocols[own[0]] == protocols[protocol]
-        )
-        group = next((own for own in related if all(each.variant != protocol.variant for each in own)), None)
-        if group is None:
-            groups.append(group := [])
-        group.append(protocol)
+    for protocol, origin in protocols.items():
+        for group in groups if not protocol.is_bus and protocol.family.choose_variant else ():
+            is_related = group[0].family == protocol.family and protocols[group[0]] == origin
+            if is_related and all(each.variant != protocol.variant for each in group):
+                group.append(protocol)
+                break
+        else:
+            groups.append([protocol])
     return {own[0]: own for own in (sorted(own, key=lambda each: each.variant) for own in groups)}
 
 
 def _with_variants(pairs: Sequence[Binding], protocols: Sequence[Protocol]) -> Iterator[Binding]:
-    """The pairs of the first of these protocols, under each of them, and under their family's witness."""
+    """Repeat the pairs of the first of these protocols under each of them, and their family's witness."""
     own = [pair for pair in pairs if pair.protocol is protocols[0]]
     if not own or not (name := protocols[0].family.witness):
         yield from own
         return
     witness = built_in(name)
-    for protocol in [
-        *protocols,
-        *([] if any(each.variant == witness.variant for each in protocols) else [witness]),
-    ]:
+    has_witness = any(each.variant == witness.variant for each in protocols)
+    for protocol in protocols if has_witness else [*protocols, witness]:
         twins = {pair: replace(pair, protocol=protocol) for pair in own}
         for pair, twin in twins.items():
             twin.rivals = [twins[rival] for rival in pair.rivals]
@@ -293,9 +275,8 @@ def _yield_to_buses(pairs: Sequence[Binding], buses: Sequence[Binding]) -> None:
             bus, _ = channels[valid, ready]
             checked = {signal.wiring for signal in bus.signals}
             adds_payload = any(signal.wiring not in checked for signal in (*pair.payload, *pair.guesses))
-            is_needed = (
-                bus.protocol.family.holds_all and adds_payload and (pair.has_sure_payload or lacks_data(bus))
-            )
+            is_payload_wanted = pair.has_sure_payload or lacks_data(bus)
+            is_needed = bus.protocol.family.holds_all and adds_payload and is_payload_wanted
             pair.is_selected &= pair.is_named or is_needed or not pair.protocol.is_built_in
             pair.is_bus_channel = True
             if len(bus.protocol.channels) == 1:
@@ -304,29 +285,24 @@ def _yield_to_buses(pairs: Sequence[Binding], buses: Sequence[Binding]) -> None:
 
 def _entries(options: Options) -> list[InterfaceEntry]:
     """The configured interfaces that count. --interface and --bind narrow a run to what they name."""
-    is_narrowed = options.interfaces or options.bind
-    return [
-        e for e in options.entries if not is_narrowed or any(means(n, [e.name]) for n in options.interfaces)
-    ]
+    if not options.interfaces and not options.bind:
+        return list(options.entries)
+    return [each for each in options.entries if any(means(name, [each.name]) for name in options.interfaces)]
 
 
 def _bind_entry(source: Source, entry: InterfaceEntry, common: Options) -> list[Binding]:
     options = entry.applied_to(common)
     protocols = protocols_of(source.hierarchy, load_rules(options).protocols, options)
     refuse_idle_options(protocols, options._replace(params=entry.params), set())
-    arguments = (
-        source.hierarchy,
-        protocols,
-        overrides_of(source, options, entry.name),
-        conventions_of(options),
-    )
+    overrides = overrides_of(source, options, entry.name)
+    inputs = Bindings(source.hierarchy, conventions_of(options), overrides, protocols)
     try:
-        return _Discovery(*arguments).select([entry.name], options.bind, only_named=True)
+        return _Discovery(inputs).select([entry.name], options.bind, only_named=True)
     except TraceguardError:
         if not entry.bind:
             raise
     # Its name is then none that discovery knows, but the user's own for what `bind` connects.
-    found = _Discovery(*arguments).select([], options.bind, only_named=False)
+    found = _Discovery(inputs).select([], options.bind, only_named=False)
     for binding in found:
         binding.names = [entry.name, *binding.names]
     return found
@@ -345,24 +321,21 @@ def _split_flow(text: str, options: Options) -> list[str]:
 
 
 def _flow_ends(
-    names: Sequence[str], choices: Sequence[Sequence[Binding]], conventions: Conventions
+    names: Sequence[str], configured: list[Binding], discovered: list[Binding], conventions: Conventions
 ) -> FlowEnds:
     """Find each end among the configured interfaces, or else among the discovered ones."""
-    configured, discovered = choices
     ends = []
     for name in names:
-        found = matching(name, [each for each in configured if not each.protocol.is_clockless], conventions)
-        found = found or find_named(name, discovered, conventions)
-        outermost = min(len(each.scopes[0]) for each in found)  # as with any partial name
-        distinct = {
-            (e.valid.wiring, e.ready.wiring): e for e in reversed(found) if len(e.scopes[0]) == outermost
-        }
-        ends.append(own := [each for each in found if each in distinct.values()])
+        found = matching(name, configured, conventions) or find_named(name, discovered, conventions)
+        depth = min(len(each.scopes[0]) for each in found)  # the outermost wins, as with any partial name
+        outermost = [each for each in found if len(each.scopes[0]) == depth]
+        distinct = {(each.valid.wiring, each.ready.wiring): each for each in reversed(outermost)}
+        ends.append(own := [each for each in outermost if each in distinct.values()])
         if len({each.valid.wiring for each in own}) > 1 or not own[0].protocol.family.is_stream:
             choice = listed(dict.fromkeys(each.name for each in own), "or")
             raise TraceguardError(f"--flow: {name!r} could be {choice}. An end is one channel, so name one.")
-    if ends[0][0].valid.path == ends[1][0].valid.path:
-        raise TraceguardError(
-            f"--flow {':'.join(names)}: both names mean {ends[0][0].name}, so nothing lies between."
-        )
+    source, sink = ends[0][0], ends[1][0]
+    if source.valid.path == sink.valid.path:
+        flow = ":".join(names)
+        raise TraceguardError(f"--flow {flow}: both names mean {source.name}, so nothing lies between.")
     return FlowEnds(*ends)

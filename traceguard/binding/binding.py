@@ -33,6 +33,12 @@ class BoundSignal(NamedTuple):
     def of(signal: Signal) -> BoundSignal:
         return BoundSignal(signal.path, signal.name, ex.of_signal(signal))
 
+    @staticmethod
+    def seen_from(scope: Scope, signal: Signal) -> BoundSignal:
+        """Bind a signal under a label that names any structs between a scope and it, as `req.addr` does."""
+        label = ".".join((*signal.scope[len(scope) :], signal.name))
+        return BoundSignal(signal.path, label, ex.of_signal(signal))
+
     def inverted(self) -> BoundSignal:
         return BoundSignal(f"!{self.path}", f"!{self.label}", ex.invert(self.expr))
 
@@ -46,9 +52,8 @@ class BoundSignal(NamedTuple):
         width = self.expr.width // lanes
         low, high = (lane_number(self.expr.detail, bit) for bit in (lane * width, lane * width + width - 1))
         select = f"[{low}]" if width == 1 else f"[{high}:{low}]"
-        return BoundSignal(
-            self.path + select, self.label + select, ex.bits(self.expr, lane * width, width), lane=lane
-        )
+        share = ex.bits(self.expr, lane * width, width)
+        return BoundSignal(self.path + select, self.label + select, share, lane=lane)
 
 
 def wiring(expr: Expr) -> Hashable:
@@ -114,9 +119,7 @@ class Binding:
     variants: list[Binding] = field(default_factory=list)  # its signals under each protocol that may apply
     # Of a bus:
     sharing: Sharing = field(default_factory=Sharing)
-    is_managers_view: bool = (
-        False  # it has no select, and may see more transfers than one with the same wires
-    )
+    is_managers_view: bool = False  # it has no select, and may see more transfers than a bus on its wires
 
     def __getitem__(self, role: str) -> BoundSignal:
         return self.roles[role][0]
@@ -137,7 +140,7 @@ class Binding:
 
     @property
     def select(self) -> BoundSignal | None:
-        """What tells its transfers from those of other subordinates."""
+        """The select that tells its transfers from those of other subordinates, if it has one."""
         own = (role for role in self.protocol.marked("selects") if role not in self.sharing.roles)
         return next((self[role] for role in own if role in self.roles), None)
 
@@ -168,37 +171,27 @@ class Binding:
 
     @property
     def signals(self) -> list[BoundSignal]:
-        """All that it has, in the order of its protocol's roles."""
-        return [
-            *(signal for role in self.protocol.roles for signal in self.roles.get(role, ())),
-            *self.guesses,
-        ]
+        """All its signals, in the order of its protocol's roles, and then the guessed payload."""
+        return [signal for role in self.protocol.roles for signal in self.roles.get(role, ())] + self.guesses
 
     @property
     def rank(self) -> tuple[object, ...]:
-        """Among aliases, the lowest leads: the bus that sees the most, or the pair with the surest names."""
+        """A sort key for aliases. The bus that sees the most leads, or the pair with the surest names."""
         depth = len(self.scopes[0])
         if self.protocol.is_bus:
             sizes = -len(self.controls), -len(self.roles)
             return Caveat.INNER_STAGE in self.caveats, *sizes, bool(self.sharing.roles), depth
-        return (
-            not self.is_bus_channel,
-            self.has_dialect_words,
-            not self.is_certain,
-            not self.has_sure_payload,
-            depth,
-        )
+        name_doubts = not self.is_bus_channel, self.has_dialect_words, not self.is_certain
+        return *name_doubts, not self.has_sure_payload, depth
 
     @cached_property
     def connection(self) -> Connection:
         """Its protocol's rules and channels on its signals."""
-        exprs = {
-            role: ex.concatenate([s.masked or s.expr for s in own]) for role, own in self.roles.items() if own
-        }
-        is_capture, sharing = self.overrides.clock == EVERY_SAMPLE, self.sharing
-        return Connection(
-            self.protocol, exprs, self.overrides.params, is_capture, sharing.may_lack_ready, sharing.roles
-        )
+        bound = {role: own for role, own in self.roles.items() if own}
+        exprs = {role: ex.concatenate([s.masked or s.expr for s in own]) for role, own in bound.items()}
+        params, sharing = self.overrides.params, self.sharing
+        is_capture = self.overrides.clock == EVERY_SAMPLE
+        return Connection(self.protocol, exprs, params, is_capture, sharing.may_lack_ready, sharing.roles)
 
     def rewire(self, role: str, signals: list[BoundSignal]) -> None:
         self.roles = self.roles | {role: signals}

@@ -11,9 +11,14 @@ from traceguard.binding.aliases import bus_names, group_buses, kind_of
 from traceguard.binding.binding import MAX_LANES, Binding, BoundSignal, Origin, Sharing, lane_number
 from traceguard.binding.conventions import Conventions
 from traceguard.binding.names import NameGroup, NameParser, RoleName
-from traceguard.binding.roles import choose_roles, role_options
-from traceguard.binding.shared_buses import Branch, branches
-from traceguard.binding.structs import is_one_way, with_structs_joined
+from traceguard.binding.roles import (
+    Branch,
+    branches,
+    choose_roles,
+    is_one_way,
+    role_options,
+    with_structs_joined,
+)
 from traceguard.diagnostics import Caveat
 from traceguard.protocols.catalogue import bus_roles_among
 from traceguard.protocols.protocol import Protocol
@@ -25,7 +30,7 @@ from traceguard.waves.hierarchy.signals import Hierarchy, Signal
 def find_buses(
     hierarchy: Hierarchy, protocols: Mapping[Protocol, Origin], conventions: Conventions
 ) -> tuple[list[Binding], list[Signal]]:
-    """Each bus once, with the names and scopes of all the views that share its id codes.
+    """Find each bus once, with the names and scopes of all the views that share its id codes.
 
     Also returns the first signal of each port whose names do not tell which signals belong together.
     """
@@ -56,18 +61,12 @@ class _BusFinder:
     def __init__(
         self, hierarchy: Hierarchy, protocol: Protocol, origin: Origin, conventions: Conventions
     ) -> None:
-        self._hierarchy, self._protocol, self._origin, self._conventions = (
-            hierarchy,
-            protocol,
-            origin,
-            conventions,
-        )
+        self._hierarchy, self._conventions = hierarchy, conventions
+        self._protocol, self._origin = protocol, origin
         self._parser = NameParser(protocol, protocol.roles, conventions)
         self._needs = protocol.needs(origin > Origin.NAMES)
-        self._is_respelt = not bus_roles_among(conventions.added_spellings).isdisjoint(protocol.roles)
-        look_for = (
-            "" if origin > Origin.NAMES or self._is_respelt else protocol.attributes.get("look_for", "")
-        )
+        is_respelt = not bus_roles_among(conventions.added_spellings).isdisjoint(protocol.roles)
+        look_for = "" if origin > Origin.NAMES or is_respelt else protocol.attributes.get("look_for", "")
         self._look_for = re.compile(look_for, re.IGNORECASE)
         self.ambiguous: list[Signal] = []
         self._may_be_struct = cache(self._is_named_like_a_struct)
@@ -75,18 +74,13 @@ class _BusFinder:
     def bindings(self) -> list[Binding]:
         protocol, named = self._protocol, self._parser.select(self._hierarchy)
         groups: dict[NameGroup, list[RoleName]] = defaultdict(list)
-        for name in self._parser.parse(
-            signal for scope in self._scopes() for signal in named.signals_in(scope)
-        ):
+        for name in self._parser.parse(s for scope in self._scopes() for s in named.signals_in(scope)):
             if not name.skipped:
                 groups[name.group].append(name)
         joined = with_structs_joined(groups, protocol, self._conventions)
         found = [(group, members) for group, members in joined if not self._is_foreign(members)]
-        buses = [
-            bus
-            for branch in branches(protocol, dict(found), self._conventions)
-            for bus in self._of_branch(branch)
-        ]
+        subordinates = branches(protocol, dict(found), self._conventions)
+        buses = [bus for branch in subordinates for bus in self._of_branch(branch)]
         buses += [bus for group, members in found for bus in self._of_group(group, members)]
         # The first wins: a branch over what `--rules` makes of its signals alone, unless it is only suspect.
         return sorted(buses, key=lambda bus: Caveat.INNER_STAGE in bus.caveats)
@@ -94,9 +88,8 @@ class _BusFinder:
     def _scopes(self) -> list[Scope]:
         """The scopes with a telling name, and the structs around them over which a bus may be spread."""
         if self._look_for.pattern:
-            telling = self._hierarchy.select(
-                self._protocol.attributes.get("mentions", "").split() or [""], self._look_for.search
-            )
+            mentions = self._protocol.attributes.get("mentions", "").split() or [""]
+            telling = self._hierarchy.select(mentions, self._look_for.search)
         else:
             needed = {role for roles in self._needs for role in roles}
             telling = NameParser(self._protocol, needed, self._conventions).select(self._hierarchy)
@@ -118,16 +111,15 @@ class _BusFinder:
     def _is_foreign(self, members: Sequence[RoleName]) -> bool:
         """Whether some name rules the protocol out. In its `unless`, `a-b` is `a` without `b`."""
         present = {member.word for member in members}
-        signs = (sign.partition("-") for sign in self._protocol.attributes.get("unless", "").split())
-        return any(word in present and without not in present for word, _, without in signs)
+        tests = (test.partition("-") for test in self._protocol.attributes.get("unless", "").split())
+        return any(word in present and without not in present for word, _, without in tests)
 
     def _of_group(self, group: NameGroup, members: Sequence[RoleName]) -> Iterator[Binding]:
         if not any(self._look_for.search(member.signal.name) for member in members):
             return
         protocol, options = self._protocol, role_options(self._protocol, members, self._conventions)
-        anchors = next(
-            (options[roles[0]] for roles in self._needs if all(options[role] for role in roles)), []
-        )
+        met = (roles for roles in self._needs if all(options[role] for role in roles))
+        anchors = next((options[roles[0]] for roles in met), [])
         directions = list(dict.fromkeys(anchor.direction for anchor in anchors))
         is_two_way = {"in", "out"} <= set(directions)
         if is_two_way and protocol.family.is_named_by_flow and not all(anchor.is_port for anchor in anchors):
@@ -158,7 +150,7 @@ class _BusFinder:
     def _lanes(
         self, group: NameGroup, names: list[str], chosen: Mapping[str, RoleName], anchor: str
     ) -> Iterator[Binding]:
-        """A binding for each bus that is packed into these vectors. The buses may share some signals."""
+        """Bind each bus that is packed into these vectors. The buses may share some signals."""
         protocol, first, size = self._protocol, chosen[anchor].signal, self._protocol.roles[anchor].width
         count = max(1, first.width // size) if isinstance(size, int) else 1
         bits = {role: member.signal.width for role, member in chosen.items() if protocol.width_of(role) == 1}
@@ -169,10 +161,7 @@ class _BusFinder:
         for lane in range(count):
             roles = {}
             for role, member in chosen.items():
-                path = (*member.signal.scope[len(group.scope) :], member.signal.name)
-                signal = BoundSignal.of(member.signal)._replace(
-                    label=".".join(path)
-                )  # with any struct's name
+                signal = BoundSignal.seen_from(group.scope, member.signal)
                 is_packed = bits[role] > 1 if role in bits else protocol.roles[role].side not in shared_sides
                 if count > 1 and is_packed and member.signal.width % count == 0:
                     signal = signal.of_lane(lane, count)
@@ -185,7 +174,7 @@ class _BusFinder:
 
 
 def _names(group: NameGroup, anchor: RoleName, is_alone: bool) -> list[str]:
-    """Its prefix, or its first signal where that would not tell it from another. `i_wb` is `wb` too."""
+    """Name a bus by its prefix, or by its first signal where that is ambiguous. `i_wb` is `wb` too."""
     prefixes = [(anchor.lead + group.stem).rstrip("_"), group.stem if is_alone else ""]
     if group.label or not prefixes[0] or not (is_alone or anchor.lead or anchor.direction is None):
         return [".".join((*anchor.signal.scope, anchor.signal.name))]
@@ -210,9 +199,8 @@ def _without_fragments(buses: Sequence[Binding]) -> list[Binding]:
 
     def is_whole(bus: Binding) -> bool:
         groups, channels = bus.protocol.family.channel_groups, bus.protocol.channels
-        return not groups or any(
-            all(channels.get(name, set()) <= bus.roles.keys() for name in own) for own in groups
-        )
+        lacking = {name for name, roles in channels.items() if not roles <= bus.roles.keys()}
+        return not groups or any(map(lacking.isdisjoint, groups))
 
     whole = set(filter(is_whole, buses))
     taken = {(kind_of(bus), bus.scopes[0]) for bus in whole}

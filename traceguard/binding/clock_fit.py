@@ -80,13 +80,9 @@ class ClockEvidence:
     def choose(
         self, ranks: Mapping[Clock, ClockRank], handshake: Sequence[Expr], payload: Sequence[Expr] = ()
     ) -> Clock | None:
-        """The likeliest clock of these signals. While none has ticked, the nearest with a clock's name."""
-        tracks = {
-            clock: track
-            for clock in ranks
-            if (track := self._tracks.get(clock))
-            and (track.is_periodic if ranks[clock].is_unnamed else track.cycles)
-        }
+        """Choose the likeliest clock of these signals. Until one ticks, it is the nearest named clock."""
+        known = {clock: self._tracks[clock] for clock in ranks if clock in self._tracks}
+        tracks = {clock: track for clock, track in known.items() if track.may_be_clock(ranks[clock])}
         if not tracks:
             return next((clock for clock, rank in ranks.items() if not rank.is_unnamed), None)
         any_track = next(iter(tracks.values()))
@@ -95,11 +91,8 @@ class ClockEvidence:
         exprs = [*handshake, *(payload if is_still else ())]
         by_track = {track: [track.fit(expr) for expr in exprs] for track in tracks.values()}
         changes = sum(fit.changes for fit in by_track[any_track])
-        multiples = {
-            track
-            for track, own in by_track.items()
-            if any(_is_multiple(own, rival) for rival in by_track.values())
-        }
+        rivals = by_track.values()
+        multiples = {track for track, own in by_track.items() if any(_is_multiple(own, r) for r in rivals)}
         if len(multiples) == len(by_track):
             multiples.clear()
         fits = {clock: by_track[track] for clock, track in tracks.items() if track not in multiples}
@@ -146,8 +139,10 @@ class _Track:
         self._even_periods = 0
         self._tallies: dict[Expr, Times] = {}
 
-    @property
-    def is_periodic(self) -> bool:
+    def may_be_clock(self, rank: ClockRank) -> bool:
+        """Whether it has ticked. Without a clock's name, it has to tick evenly too."""
+        if not rank.is_unnamed:
+            return self.cycles > 0
         return self.cycles > _FEWEST_PERIODS and self._even_periods > 0.9 * (self.cycles - 2)
 
     def fit(self, expr: Expr) -> Fit:
@@ -165,9 +160,8 @@ class _Track:
         rose_at = np.append(self._rises[-1] if self.cycles else 0, rise_times).take(cycles)
         cycles += self.cycles
         if moving := {expr: own for expr, own in moves.items() if len(own)}:
-            latest = np.repeat(
-                np.arange(len(cycles), dtype=np.int32), np.diff(steps, prepend=0, append=len(times))
-            )
+            spans = np.diff(steps, prepend=0, append=len(times))
+            latest = np.repeat(np.arange(len(cycles), dtype=np.int32), spans)
             for expr, own in moving.items():
                 if expr not in self._tallies:
                     self._tallies[expr] = _NEW_TALLY.copy()

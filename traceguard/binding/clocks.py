@@ -1,4 +1,4 @@
-"""Which signals may be an interface's clock, by their names and places."""
+"""Find the signals that may be an interface's clock, by their names and places."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from functools import cache, cached_property
 from typing import NamedTuple
 
 from traceguard.binding.conventions import Conventions
-from traceguard.binding.names import words
+from traceguard.binding.names import is_bit, words
 from traceguard.waves.hierarchy.paths import Scope, enclosing
 from traceguard.waves.hierarchy.signals import Hierarchy, NameTest, Signal
 from traceguard.waves.sampling import Clock
@@ -19,8 +19,6 @@ _CLOCK = re.compile(r"clk|clock|(?<![a-z])[st]?ck(?![a-z])", re.IGNORECASE)
 _NOT_A_CLOCK = re.compile(
     r"([a-z]?clk|clock)?(en|ena|enable|enabled|ce|cnt|count|sel|locked|lock|req|ack|ok|stable|valid|ready|rst|reset|n?rstn)"
 )
-
-
 _INVERTED = re.compile(
     r"(?i)(?:clk|clock|ck)_?(?:n|inv|neg|bar|180)(?![a-z])|(?<![a-z])(?:n|inv|not)_?(?:clk|clock)"
 )
@@ -30,7 +28,7 @@ class NamedBits:
     """The one-bit wires that have a certain kind of name."""
 
     def __init__(self, hierarchy: Hierarchy, words: Iterable[str], fits: NameTest) -> None:
-        """Each name that fits holds one of the `words`."""
+        """Select the bits whose names pass `fits`. Each such name must hold one of the `words`."""
         self._hierarchy, self._near, self._fits = hierarchy, hierarchy.select(words, fits), cache(fits)
         self._in_children: dict[tuple[Scope, int], list[Signal]] = {}
 
@@ -41,12 +39,9 @@ class NamedBits:
         return list(filter(self._is_wanted, self._near.signals_within(scope)))
 
     def distinct(self, scope: Scope, most_wires: int) -> dict[Signal, int]:
-        """Those within a scope, as `Selection.distinct_within` counts them."""
-        return {
-            s: count
-            for s, count in self._near.distinct_within(scope, most_wires).items()
-            if self._is_wanted(s)
-        }
+        """The wanted bits within a scope, as `Selection.distinct_within` counts them."""
+        counts = self._near.distinct_within(scope, most_wires)
+        return {signal: count for signal, count in counts.items() if self._is_wanted(signal)}
 
     def in_children(self, scope: Scope, most_wires: int) -> list[Signal]:
         if (scope, most_wires) not in self._in_children:
@@ -59,7 +54,7 @@ class NamedBits:
         return bool(self.distinct((), most_wires=1))
 
     def _is_wanted(self, signal: Signal) -> bool:
-        return signal.width == 1 and signal.kind == "bits" and bool(self._fits(signal.name))
+        return is_bit(signal) and bool(self._fits(signal.name))
 
 
 class ClockRank(NamedTuple):
@@ -94,7 +89,7 @@ class ClockNames(NamedBits):
         return bool(_CLOCK.search(name)) or not self._own_words.isdisjoint(words(name))
 
     def _is_clock_name(self, name: str) -> bool:
-        return self._mentions_clock(name) and not any(map(_NOT_A_CLOCK.fullmatch, words(name)))
+        return self._mentions_clock(name) and not _is_ruled_out(name)
 
     def candidates(self, scopes: Sequence[Scope], stem: str) -> dict[Clock, ClockRank]:
         """The clocks near an interface, by rank. Where no name is a clock's, any bit may be one."""
@@ -103,26 +98,20 @@ class ClockNames(NamedBits):
         ranked = [(-len(scope), signal) for scope in outer for signal in self.at(scope)]
         ranked += [(1, signal) for signal in inner if signal.scope not in outer]
         ranked = ranked or [(len(signal.scope), signal) for signal in self.distinct((), MOST_NAMESAKES)]
-        ranked = ranked or [
-            (-len(scope), signal)
-            for scope in outer
-            for signal in self._hierarchy.members(scope).values()
-            if signal.width == 1
-            and signal.kind == "bits"
-            and not any(map(_NOT_A_CLOCK.fullmatch, words(signal.name)))
-        ]
-        fit = {name: affinity(name, [stem]) for name in {signal.name for _, signal in ranked}}
-        ranks = [
-            (
-                ClockRank(
-                    depth, -fit[s.name], bool(_INVERTED.search(s.name)), not self._mentions_clock(s.name)
-                ),
-                s,
-            )
-            for depth, s in ranked
-        ]
+        if not ranked:
+            around = ((-len(scope), s) for scope in outer for s in self._hierarchy.members(scope).values())
+            ranked = [(distance, s) for distance, s in around if is_bit(s) and not _is_ruled_out(s.name)]
+        by_name = {
+            name: (-affinity(name, [stem]), bool(_INVERTED.search(name)), not self._mentions_clock(name))
+            for name in {signal.name for _, signal in ranked}
+        }
+        ranks = [(ClockRank(distance, *by_name[signal.name]), signal) for distance, signal in ranked]
         by_wire: dict[tuple[int, ...], tuple[Clock, ClockRank]] = {}
         for rank, signal in sorted(ranks, key=lambda entry: entry[0]):
             if signal.wires not in by_wire:
                 by_wire[signal.wires] = Clock("posedge", (signal,)), rank
         return dict(by_wire.values())
+
+
+def _is_ruled_out(name: str) -> bool:
+    return any(map(_NOT_A_CLOCK.fullmatch, words(name)))

@@ -38,14 +38,17 @@ class Conventions:
     def having(self, key: str) -> list[Convention]:
         return [entry for entry in self.entries if entry.get(key)]
 
+    def values(self, key: str) -> list[Any]:
+        """The value of a key in each convention that has it."""
+        return [entry[key] for entry in self.entries if entry.get(key)]
+
     def _words(self, key: str) -> frozenset[str]:
         """The words under a key in any convention."""
-        return frozenset(word for entry in self.having(key) for word in entry[key])
+        return frozenset(word for own in self.values(key) for word in own)
 
     def _pattern(self, key: str) -> re.Pattern[str]:
-        """What fits a regular expression under a key in any convention, in any letter case."""
-        texts = (entry[key] for entry in self.having(key))
-        choices = [choice for text in texts for choice in ([text] if isinstance(text, str) else text)]
+        """One pattern for the regular expressions under a key in any convention. It ignores letter case."""
+        choices = [choice for own in self.values(key) for choice in ([own] if isinstance(own, str) else own)]
         return re.compile("|".join(f"(?:{choice})" for choice in choices) or _NOTHING, re.IGNORECASE)
 
     def spellings(self, role: Role) -> tuple[str, ...]:
@@ -55,47 +58,42 @@ class Conventions:
     @cached_property
     def added_spellings(self) -> dict[str, list[str]]:
         added: dict[str, list[str]] = {}
-        for role, spelt in (
-            pair for entry in self.having("spellings") for pair in entry["spellings"].items()
-        ):
-            added.setdefault(role, []).extend(spelt)
+        for table in self.values("spellings"):
+            for role, spelt in table.items():
+                added.setdefault(role, []).extend(spelt)
         return added
 
     @cached_property
     def field_names(self) -> dict[str, str]:
         """What all streams call a field, by its other names: `last` for `eop`."""
-        tables = (entry["fields"] for entry in self.having("fields"))
-        return {word: field for table in tables for field, own in table.items() for word in own}
+        return {word: field for own in self.values("fields") for field in own for word in own[field]}
 
     @cached_property
     def channel_suffix(self) -> str:
         """A pattern for what may follow a bus's name in the name of one of its channels."""
-        own = (
-            f"{'_?' if 'anchors' in e else '_'}(?i:{'|'.join(e['channels'])})"
-            for e in self.having("channels")
-        )
-        return "|".join(own)
+        entries = self.having("channels")
+        return "|".join(f"{'_?' if 'anchors' in e else '_'}(?i:{'|'.join(e['channels'])})" for e in entries)
 
     def with_marks_apart(self, name: str) -> str:
-        """With an underscore for a letter that joins a mark on: `RstxRBI` gives `Rst_RBI`."""
+        """Put an underscore for a letter that joins a mark to a name: `RstxRBI` gives `Rst_RBI`."""
         return self.pattern("joiner").sub("_", name)
 
     def without_role_prefix(self, stem: str) -> str | None:
         """A stem without the letter that a convention puts before each role; None if it has none."""
-        found = (re.search(entry["role_prefix"], stem) for entry in self.having("role_prefix"))
+        found = (re.search(pattern, stem) for pattern in self.values("role_prefix"))
         return next((stem[: match.start()] for match in found if match), None)
 
     def recognise(self, stem: str, neighbours: Collection[str], has_payload: bool) -> list[Convention]:
-        """The conventions whose signs a valid shows, given its stem and the words of its neighbours."""
+        """The conventions that a valid follows, judged by its stem and the words of its neighbours."""
+
+        def is_beside(pattern: str) -> bool:
+            return any(re.fullmatch(pattern, word) for word in neighbours)
 
         def fits(sign: Mapping[str, Any]) -> bool:
-            def is_beside(key: str) -> bool:
-                return any(re.fullmatch(sign[key], word) for word in neighbours)
-
             return bool(
                 re.search(sign.get("stem", ""), stem)
-                and ("beside" not in sign or is_beside("beside"))
-                and not ("without" in sign and is_beside("without"))
+                and ("beside" not in sign or is_beside(sign["beside"]))
+                and not ("without" in sign and is_beside(sign["without"]))
                 and not (sign.get("without_payload") and has_payload)
             )
 

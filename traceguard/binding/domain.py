@@ -42,17 +42,31 @@ Consumer = TypeVar("Consumer", bound=SampleConsumer)
 
 
 class TraceClocking:
-    """The names of a trace's clocks and resets, and the evidence on them."""
+    """The names of a trace's clocks and resets, the evidence on them, and the domains that use them."""
 
     def __init__(self, hierarchy: Hierarchy, conventions: Conventions, evidence: Evidence) -> None:
-        self.evidence, self.aliases = evidence, Aliases(evidence)
-        self.clock_names, self.reset_names = (
-            ClockNames(hierarchy, conventions),
-            ResetNames(hierarchy, conventions),
-        )
+        self.evidence = evidence
+        self.clock_names = ClockNames(hierarchy, conventions)
+        self.reset_names = ResetNames(hierarchy, conventions)
+        self.domains: dict[Domain[Any], Sequence[Expr]] = {}  # each with its handshake
+        self._by_wires: dict[Hashable, list[Domain[Any]]] = {}
+        self._time: int | None = None
 
     def __deepcopy__(self, _: object) -> TraceClocking:
         return self  # it belongs to the trace, not to a checker
+
+    def aliases(self, handshake: Sequence[Expr]) -> list[Domain[Any]]:
+        """The domains whose handshakes are on the same wires as this one, whatever their id codes."""
+        if self._time != self.evidence.time:
+            self._time, self._by_wires = self.evidence.time, {}
+            for domain, own in self.domains.items():
+                self._by_wires.setdefault(self._wires(own), []).append(domain)
+        wires = self._wires(handshake)
+        return self._by_wires[wires] if wires else []
+
+    def _wires(self, handshake: Sequence[Expr]) -> frozenset[Hashable]:
+        wires = self.evidence.wires
+        return frozenset(wires.likeness(expr) for expr in handshake if wires.toggled(expr))
 
 
 class ClockedSignals(NamedTuple):
@@ -64,31 +78,6 @@ class ClockedSignals(NamedTuple):
     answers: Sequence[Expr] = ()  # the other handshake signals, or a machine's inputs
     payload: Sequence[Expr] = ()  # enough of it to tell the clock where valid stands still
     flushes: Mapping[Signal, bool] = {}
-
-
-class Aliases:
-    """Finds the domains whose handshakes are one set of wires, whatever their id codes."""
-
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence = evidence
-        self._domains: dict[Domain[Any], ClockedSignals] = {}
-        self._by_wires: dict[Hashable, list[Domain[Any]]] = {}
-        self._time: int | None = None
-
-    def add(self, domain: Domain[Any], watched: ClockedSignals) -> None:
-        self._domains[domain] = watched
-
-    def of(self, watched: ClockedSignals) -> list[Domain[Any]]:
-        if self._time != self._evidence.time:
-            self._time, self._by_wires = self._evidence.time, {}
-            for domain, own in self._domains.items():
-                self._by_wires.setdefault(self._wires(own), []).append(domain)
-        wires = self._wires(watched)
-        return self._by_wires[wires] if wires else []
-
-    def _wires(self, watched: ClockedSignals) -> frozenset[Hashable]:
-        wires = self._evidence.wires
-        return frozenset(wires.likeness(e) for e in (*watched.valids, *watched.answers) if wires.toggled(e))
 
 
 class Clocking(NamedTuple):
@@ -112,16 +101,13 @@ class ClockingReport(NamedTuple):
     is_firm: bool  # the rest of the trace will not change it
 
     def obstacle(self, subject: str, verb: str = "checked") -> Diagnostic | None:
-        """Why the monitor has seen nothing."""
+        """The reason why the monitor has seen nothing, or None if it could run."""
         if self.clock is None:
             tried = listed(clock.signals[0].path for clock in self.candidates)
             return Notice.NO_CLOCK(subject, verb=verb, tried=f" (tried {tried})" if tried else "")
-        is_stuck = self.stayed_in_reset
-        return (
-            Notice.ALWAYS_IN_RESET(subject, verb=verb, reset=condition_text(self.resets))
-            if is_stuck
-            else None
-        )
+        if self.stayed_in_reset:
+            return Notice.ALWAYS_IN_RESET(subject, verb=verb, reset=condition_text(self.resets))
+        return None
 
 
 class Domain(Generic[Consumer]):
@@ -151,7 +137,7 @@ class Domain(Generic[Consumer]):
         self._lines = ResetChoice(trace.evidence.resets, trace.reset_names, watched.valids, watched.answers)
         self.signals = [*lines, *(reset.expr.signals if reset else ())]
         self._has_ticked = False
-        trace.aliases.add(self, watched)
+        trace.domains[self] = handshake
 
     @cached_property
     def clocking(self) -> Clocking:
@@ -176,27 +162,25 @@ class Domain(Generic[Consumer]):
 
     def report(self) -> ClockingReport:
         chosen = {signal.wires for line in self.clocking.resets for signal in line.signal.expr.signals}
-        ignored = [signal for signal in self._named_resets() if signal.wires not in chosen]
-        reset, flushes = self.reset, self.clocking.flushes
+        hints = self._hints(self.clocking.clock)
+        named = [] if self._given_reset else self._trace.reset_names.candidates(self._watched.scopes, hints)
         return ClockingReport(
             self.clock,
-            reset.lines,
-            flushes,
-            self.clocks,
-            ignored,
-            reset.never_released,
-            reset.hid_traffic,
-            self._is_firm(),
+            self.reset.lines,
+            self.clocking.flushes,
+            candidates=self.clocks,
+            ignored_resets=[signal for signal in named if signal.wires not in chosen],
+            stayed_in_reset=self.reset.never_released,
+            hid_traffic=self.reset.hid_traffic,
+            is_firm=self._is_firm(named),
         )
 
-    def _is_firm(self) -> bool:
+    def _is_firm(self, named_resets: Sequence[Signal]) -> bool:
         """Whether there is enough evidence that the rest of the trace will not change its clocking."""
-        named = self._named_resets()
-        if any(map(self._lines.is_held, named)):
+        if any(map(self._lines.is_held, named_resets)):
             return False
-        is_plain = self._trace.evidence.clocks.tick_alike(self._ranks) and all(
-            map(self._lines.has_moved, named)
-        )
+        has_one_clock = self._trace.evidence.clocks.tick_alike(self._ranks)
+        is_plain = has_one_clock and all(map(self._lines.has_moved, named_resets))
         return is_plain or self._lines.requests >= _ENOUGH_REQUESTS
 
     def feed(self, view: BlockView) -> None:
@@ -207,50 +191,38 @@ class Domain(Generic[Consumer]):
             self.monitor.feed(self.samples(view))
 
     def samples(self, view: BlockView) -> Samples:
-        """The next block on its clock."""
+        """Sample the next block on its clock, with its reset and its flush as signals."""
         assert self.clocking.clock
         block, valid = view.block, view.changes(self._watched.valids[0])
         own = {
             RESET_SIGNAL.wires: self.reset.feed(view, valid),
-            FLUSH_SIGNAL.wires: any_asserted([watch.asserted(view, valid) for watch in self._flushes]),
+            FLUSH_SIGNAL.wires: _any_asserted([watch.asserted(view, valid) for watch in self._flushes]),
         }
-        return Samples(
-            lambda signal: own[signal.wires] if signal.wires in own else block[signal],
-            view.edges[self.clocking.clock],
-            view.sampled_after,
-        )
+        edges = view.edges[self.clocking.clock]
+        return Samples(lambda s: own[s.wires] if s.wires in own else block[s], edges, view.sampled_after)
 
     def _choose(self) -> Clocking:
-        """Its clocking on the evidence so far. Either end may reset it, so its aliases' lines count too."""
-        clock, resets, flushes = self._own_clocking()
-        if not (
-            others := [
-                alias._own_clocking() for alias in self._trace.aliases.of(self._watched) if alias is not self
-            ]
-        ):
-            return Clocking(clock, resets, flushes)
-        wires = self._trace.evidence.wires
-
-        def joined(own: tuple[ResetLine, ...], theirs: Iterable[ResetLine]) -> tuple[ResetLine, ...]:
-            known = {wires.likeness(line.signal.expr) for line in own}
-            added = {
-                wires.likeness(line.signal.expr): line for line in theirs if wires.toggled(line.signal.expr)
-            }
-            if not (new := [line for wire, line in added.items() if wire not in known]):
-                return own
-            return *(line for line in own if wires.toggled(line.signal.expr)), *new
-
+        """Choose on the evidence so far. Either end may reset an interface, so its aliases' lines count."""
+        clock, resets, flushes = own = self._own_clocking()
+        aliases = self._trace.aliases(self._handshake)
+        others = [alias._own_clocking() for alias in aliases if alias is not self]
+        if not others:
+            return own
         if not self._given_reset:
-            hints, theirs = self._hints(clock), (line for other in others for line in other.resets)
-            resets = joined(
-                resets,
-                (
-                    line
-                    for line in theirs
-                    if not self._trace.reset_names.strange_words(line.signal.label, hints)
-                ),
-            )
-        return Clocking(clock, resets, joined(flushes, (line for other in others for line in other.flushes)))
+            hints, strange_words = self._hints(clock), self._trace.reset_names.strange_words
+            theirs = (line for other in others for line in other.resets)
+            fitting = (line for line in theirs if not strange_words(line.signal.label, hints))
+            resets = self._joined(resets, fitting)
+        flushes = self._joined(flushes, (line for other in others for line in other.flushes))
+        return Clocking(clock, resets, flushes)
+
+    def _joined(self, own: tuple[ResetLine, ...], theirs: Iterable[ResetLine]) -> tuple[ResetLine, ...]:
+        """Add the aliases' lines that toggle and are new. If there are any, its own idle ones are dropped."""
+        wires = self._trace.evidence.wires
+        known = {wires.likeness(line.signal.expr) for line in own}
+        added = {wires.likeness(line.signal.expr): line for line in theirs if wires.toggled(line.signal.expr)}
+        new = [line for wire, line in added.items() if wire not in known]
+        return (*(line for line in own if wires.toggled(line.signal.expr)), *new) if new else own
 
     def _own_clocking(self) -> Clocking:
         trace, watched = self._trace, self._watched
@@ -262,18 +234,13 @@ class Domain(Generic[Consumer]):
         return Clocking(clock, resets, self._lines.flushes(watched.flushes))
 
     def _hints(self, clock: Clock | None) -> list[str]:
-        return [
-            self._watched.stem,
-            *(signal.name for signal in (clock.signals if clock and clock.name else ())),
-        ]
-
-    def _named_resets(self) -> list[Signal]:
-        names, hints = self._trace.reset_names, self._hints(self.clocking.clock)
-        return [] if self._given_reset else names.candidates(self._watched.scopes, hints)
+        """The names that its reset may be named after: its stem, then its clock's."""
+        signals = clock.signals if clock and clock.name else ()
+        return [self._watched.stem, *(signal.name for signal in signals)]
 
 
 class LineWatch:
-    """Follows one line from block to block."""
+    """Follows one reset or flush line from block to block."""
 
     def __init__(self, line: ResetLine) -> None:
         self.line = line
@@ -296,7 +263,7 @@ class LineWatch:
 
 
 class ResetWatch:
-    """When an interface is in reset. It also is until reset is first released or valid is first known."""
+    """Tells when an interface is in reset. At first it is, until a reset is released or valid is known."""
 
     def __init__(self, lines: Sequence[ResetLine]) -> None:
         self._watches = list(map(LineWatch, lines))
@@ -319,27 +286,22 @@ class ResetWatch:
     def feed(self, view: BlockView, valid: Changes) -> Changes:
         lines = {watch: watch.asserted(view, valid) for watch in self._watches}
         first = next(iter(lines.values()), None)
-        distinct = [
-            watch for watch, own in lines.items() if first and (own is first or not own.equals(first))
-        ]
+        distinct = [w for w, own in lines.items() if first and (own is first or not own.equals(first))]
         self._distinct.update(distinct)
-        asserted = any_asserted([lines[watch] for watch in distinct])
-        return asserted if self._started else any_asserted([asserted, self._before_start(valid)])
+        asserted = _any_asserted([lines[watch] for watch in distinct])
+        return asserted if self._started else _any_asserted([asserted, self._before_start(valid)])
 
     def _before_start(self, valid: Changes) -> Changes:
         known = ~valid.values.is_unknown()
-        starts = [
-            step
-            for steps in (valid.steps[known[1:]], *(watch.releases for watch in self._watches))
-            for step in steps[:1]
-        ]
+        events = [valid.steps[known[1:]], *(watch.releases for watch in self._watches)]
+        starts = [steps[0] for steps in events if len(steps)]
         self._started = bool(known[0] or starts)
         if known[0] or not starts:
             return Changes(NO_STEPS, Logic(1, ~known[:1]))
         return Changes(np.array([min(starts)], np.int32), Logic(1, np.array([True, False])))
 
 
-def any_asserted(conditions: Sequence[Changes]) -> Changes:
+def _any_asserted(conditions: Sequence[Changes]) -> Changes:
     if len(conditions) <= 1:
         return conditions[0] if conditions else Changes(NO_STEPS, Logic(1, np.zeros(1, bool)))
     return combine(conditions, lambda parts: Logic(1, np.logical_or.reduce([part.value for part in parts])))

@@ -15,7 +15,7 @@ import numpy as np
 from traceguard.binding.binding import BoundSignal
 from traceguard.binding.clock_fit import ClockEvidence
 from traceguard.binding.reset_fit import ResetEvidence
-from traceguard.binding.wires import BlockView, LaneEvidence, Wires, may_be_matrix
+from traceguard.binding.wires import BlockView, Crossbar, Wires
 from traceguard.waves.hierarchy.signals import Signal
 
 Decision = TypeVar("Decision")
@@ -28,7 +28,7 @@ class Evidence:
         self.clocks = ClockEvidence()
         self.wires = Wires()
         self.resets = ResetEvidence(self.wires)
-        self._lanes = LaneEvidence()
+        self._crossbars: dict[tuple[Signal, Signal], Crossbar] = {}
         self.time = -1  # up to which the trace has been seen
         self._decisions: list[tuple[Callable[[], object], object, int]] = []
 
@@ -37,8 +37,8 @@ class Evidence:
 
     @property
     def signals(self) -> set[Signal]:
-        exprs = (*self.clocks.exprs, *self._lanes.exprs, *self.wires.exprs.values())
-        return {signal for expr in exprs for signal in expr.signals}
+        exprs = (*self.clocks.exprs, *self.wires.exprs.values())
+        return {signal for expr in exprs for signal in expr.signals}.union(*self._crossbars)
 
     def feed(self, view: BlockView) -> None:
         """Take the part of a block that no earlier reading has shown."""
@@ -47,8 +47,10 @@ class Evidence:
             return
         if seen := int(np.searchsorted(times, self.time, side="right")):
             view = BlockView(view.block.between(seen, len(times)), {}, ())
-        for part in (self.clocks, self.wires, self.resets, self._lanes):
+        for part in (self.clocks, self.wires, self.resets):
             part.feed(view)
+        for crossbar in self._crossbars.values():
+            crossbar.feed(view)
         self.time = int(times[-1])
 
     def decide(self, decide: Callable[[], Decision]) -> Decision:
@@ -62,10 +64,12 @@ class Evidence:
         if valid.lane is None or ready.lane is None:
             return ready
         (valids,), (readies,), lane = valid.expr.signals, ready.expr.signals, valid.lane
-        if valids.width != readies.width or not may_be_matrix(valids.width):
+        may_be_matrix = any(valids.width % count == 0 for count in range(2, valids.width))
+        if valids.width != readies.width or not may_be_matrix:
             return ready
-        self._lanes.watch(valids, readies)
-        own = self.decide(lambda: self._lanes.ready_lane(valids, readies, lane))
+        if (valids, readies) not in self._crossbars:
+            self._crossbars[valids, readies] = Crossbar(valids, readies)
+        own = self.decide(lambda: self._crossbars[valids, readies].ready_lane(lane))
         return BoundSignal.of(readies).of_lane(own, readies.width)
 
     def is_outdated(self) -> bool:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from itertools import islice, product
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from traceguard.binding.conventions import Conventions
 from traceguard.diagnostics import Notice
@@ -27,11 +27,17 @@ _FIRST_PORTS = (("a",), ("b",))
 _LONGEST_ROLE = 4  # in words
 _LONGEST_TAIL = 3  # in letters that follow a role in the same word, as a port's label may
 
+_Parts: TypeAlias = tuple[str, str, str]  # of a name: its stem, its role and its suffix
+
 
 @cache
 def words(name: str) -> tuple[str, ...]:
     """The words of a name, in lower case: `sLink_DataIn2` gives s, link, data, in and 2."""
     return tuple(word.lower() for word in WORD.findall(name))
+
+
+def is_bit(signal: Signal) -> bool:
+    return signal.width == 1 and signal.kind == "bits"
 
 
 class NameGroup(NamedTuple):
@@ -98,18 +104,15 @@ class NameParser:
             if not any_word(known).search(name.replace("_", "").lower()):
                 return False
             name = _TOWARDS.sub("", name.replace("m0s", "m2s").replace("s0m", "s2m"), 1)
-            return any(
-                self._split_bus(each, known) for each in {name, self._conventions.with_marks_apart(name)}
-            )
+            spellings = {name, self._conventions.with_marks_apart(name)}
+            return any(self._split_bus(each, known) for each in spellings)
 
         return hierarchy.select(test=may_have_role)
 
     def parse(self, signals: Iterable[Signal]) -> list[RoleName]:
-        """The names that have a role. Those of copies and counts say that they are to be skipped."""
+        """Parse the names that have a role. Those of copies and counts are marked as skipped."""
         by_scope: dict[Scope, list[Signal]] = defaultdict(list)
-        order = {
-            signal: place for place, signal in enumerate(signals) if signal.kind == "bits" and signal.width
-        }
+        order = {each: place for place, each in enumerate(signals) if each.kind == "bits" and each.width}
         for signal in order:
             by_scope[signal.scope].append(signal)
         names = [name for own in by_scope.values() for name in self._parse_scope(own)]
@@ -127,18 +130,19 @@ class NameParser:
 
     def registers(self, signals: Iterable[Signal]) -> Iterator[RoleName]:
         """The names like `out_valid_r`, each in the group of the valid that it may stand for."""
-        for signal in (signal for signal in signals if signal.kind == "bits" and signal.width == 1):
+        for signal in filter(is_bit, signals):
             if (match := _REGISTER.fullmatch(signal.name)) and match[2].lower() in self._words:
-                yield self._around(signal, signal.scope, match[1], match[2], "", "")._replace(suffix=match[3])
+                yield self._around(signal, signal.scope, (match[1], match[2], ""), "")._replace(
+                    suffix=match[3]
+                )
 
     def by_last_word(self, signal: Signal) -> RoleName | None:
         """Parse a name whose role is spelt in no known way, such as `data_req_o`, by its last word."""
         name, index = without_index(signal.name)
         marks = {*self._conventions.marks, *self._conventions.active_low}
         for word in [word for word in WORD.finditer(name) if word[0].lower() not in marks][-1:]:
-            return self._around(
-                signal, signal.scope, name[: word.start()], word[0], name[word.end() :], index
-            )
+            parts = name[: word.start()], word[0], name[word.end() :]
+            return self._around(signal, signal.scope, parts, index)
         return None
 
     def is_channel(self, scope_name: str) -> bool:
@@ -153,22 +157,18 @@ class NameParser:
             for signal in signals:
                 name, index = without_index(signal.name)
                 if parts := self._split_pair(name):
-                    yield self._around(signal, signal.scope, *parts, index)
+                    yield self._around(signal, signal.scope, parts, index)
             return
-        conventions = self._conventions
-        rivals = (
-            pair for entry in conventions.having("unless_beside") for pair in entry["unless_beside"].items()
-        )
-        known = frozenset(self._words) - {
-            word for word, sign in rivals if word in self._words and is_seen(sign)
-        }
-        has_marks = any(is_seen(entry["marks_need"]) for entry in conventions.having("marks_need"))
+        rivals = (pair for table in self._conventions.values("unless_beside") for pair in table.items())
+        ruled_out = {word for word, pattern in rivals if word in self._words and is_seen(pattern)}
+        known = frozenset(self._words) - ruled_out
+        has_marks = any(map(is_seen, self._conventions.values("marks_need")))
         for signal in signals:
             places = (self._on_bus(signal, *place, known, has_marks) for place in self._places(signal))
             yield from islice(filter(None, places), 1)
 
     def _places(self, signal: Signal) -> Iterator[tuple[Scope, str]]:
-        """Its scope and name. A field of a channel's struct counts outside too: `aw.addr` is `aw_addr`."""
+        """The scopes and names that a signal goes by. `aw.addr`, in a channel's struct, is also `aw_addr`."""
         scope, name = signal.scope, signal.name
         yield scope, name
         # A module such as `skid_aw` is no struct. Its ports have longer names than fields do.
@@ -187,31 +187,23 @@ class NameParser:
             return None
         stem, word, suffix = parts
         spelt = name[len(stem) : len(name) - len(suffix)]
-        found = self._around(signal, scope, stem, spelt, suffix, index, has_marks)
+        found = self._around(signal, scope, (stem, spelt, suffix), index, has_marks)
         own = re.sub(rf"(?:^|(?<=_))(?:{'|'.join(self._fillers)})_+$", "", found.group.stem).rstrip("_")
         direction = (FORWARD if towards[1] else BACKWARD) if towards else found.direction
         return found._replace(word=word, direction=direction, group=found.group._replace(stem=own))
 
     def _around(
-        self,
-        signal: Signal,
-        scope: Scope,
-        stem: str,
-        spelt: str,
-        suffix: str,
-        index: str,
-        has_marks: bool = True,
+        self, signal: Signal, scope: Scope, parts: _Parts, index: str, has_marks: bool = True
     ) -> RoleName:
         """Read the direction, the polarity and the label that stand around a role."""
+        stem, spelt, suffix = parts
         conventions = self._conventions
         marks = conventions.marks if has_marks else conventions.sure_marks
         acronyms, after = self._suffix_words(suffix)
         direction = next((marks[word] for word in after if word in marks), None)
         leading = None if direction else _LEAD.match(stem + spelt)
         lead = leading[0] if leading and leading.end() <= len(stem) else ""
-        label = acronyms + tuple(
-            word for word in after if word not in marks and word not in conventions.active_low
-        )
+        plain = tuple(word for word in after if word not in marks and word not in conventions.active_low)
         return RoleName(
             signal,
             stem,
@@ -222,17 +214,16 @@ class NameParser:
             marks[lead[0].lower()] if lead else direction,
             is_port=any(word in marks and marks[word] != word for word in after[-1:]),
             is_active_low=not conventions.active_low.isdisjoint(after),
-            group=NameGroup(scope, stem[len(lead) :], label, index),
+            group=NameGroup(scope, stem[len(lead) :], acronyms + plain, index),
         )
 
     def _suffix_words(self, suffix: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """Those of its acronyms, whose letters are no direction or copy, and the others."""
+        """Split a suffix into the words of its acronyms, which mean no direction or copy, and the others."""
         if not suffix:
             return (), ()
         acronym = re.compile(rf"(?i)(?<![a-z])(?:{self._conventions.pattern('acronyms').pattern})(?![a-z])")
-        return words(" ".join(acronym.findall(suffix))), words(
-            acronym.sub("_", self._conventions.with_marks_apart(suffix))
-        )
+        rest = acronym.sub("_", self._conventions.with_marks_apart(suffix))
+        return words(" ".join(acronym.findall(suffix))), words(rest)
 
     def _why_skipped(
         self,
@@ -240,23 +231,17 @@ class NameParser:
         originals: Container[tuple[Scope, tuple[str, ...]]],
         lettered: Container[tuple[Scope, str]],
     ) -> Notice | None:
-        conventions, before, after = (
-            self._conventions,
-            words(name.group.stem),
-            self._suffix_words(name.suffix)[1],
-        )
-        is_count = (
-            any(map(conventions.pattern("counts").fullmatch, (*before[-1:], *after)))
-            or before[:1] in _NUMBERS
-        )
-        if is_count and name.signal.width > 1 and not self._is_bus:
+        """Tell whether a name is a count's or a copy's, and so takes no part in an interface."""
+        conventions = self._conventions
+        before, after = words(name.group.stem), self._suffix_words(name.suffix)[1]
+        has_count_word = any(map(conventions.pattern("counts").fullmatch, (*before[-1:], *after)))
+        if (has_count_word or before[:1] in _NUMBERS) and name.signal.width > 1 and not self._is_bus:
             return Notice.COUNT_NAME
         # A bus's ports may be told apart by capitals, so `ADDRD` is no delayed `ADDR`.
         is_label = self._is_bus and name.suffix[:1].isupper() and name.spelt[-1].isupper()
         has_letters = (name.scope, name.group.stem) in lettered  # beside a port `_a`, `_c` is a port too
-        is_copy = any(
-            conventions.pattern("copies").fullmatch(w) and not (has_letters and len(w) == 1) for w in after
-        )
+        copy_words = filter(conventions.pattern("copies").fullmatch, after)
+        is_copy = any(not (has_letters and len(word) == 1) for word in copy_words)
         first = before[0] if before else ""
         # Without its original beside it, `temp` is a temperature.
         is_prefixed = first in conventions.words("copy_prefixes") and (name.scope, before[1:2]) in originals
@@ -271,15 +256,14 @@ class NameParser:
     @cached_property
     def _pair_patterns(self) -> list[re.Pattern[str]]:
         letters = self._letters
-        choice = "|".join(
-            re.escape(word) for word in sorted(self._words, key=len, reverse=True) if word not in letters
-        )
+        longest_first = sorted(self._words, key=len, reverse=True)
+        choice = "|".join(re.escape(word) for word in longest_first if word not in letters)
         # The suffix starts a new word, unless it is a direction that a VHDL simulator has put in lower case.
         whole = rf"(.*)((?i:{choice}))((?:[_\d$].*|(?<=[a-z])[A-Z].*|in|out|[ion])?)"
         return list(map(re.compile, [whole, *(rf"(?i)(.*_|)({re.escape(word)})(_[io])" for word in letters)]))
 
-    def _split_pair(self, name: str) -> tuple[str, str, str] | None:
-        """The stem, the role as it is spelt, and the suffix."""
+    def _split_pair(self, name: str) -> _Parts | None:
+        """Split a name into the stem, the role as it is spelt, and the suffix."""
         apart = self._conventions.with_marks_apart(name)
         match = next(filter(None, (pattern.fullmatch(apart) for pattern in self._pair_patterns)), None)
         if match is None:
@@ -289,8 +273,8 @@ class NameParser:
         start = next((at for at in starts if apart[at : match.end(2)].lower() in self._words), match.start(2))
         return apart[:start], apart[start : match.end(2)], name[match.end(2) :]
 
-    def _split_bus(self, name: str, known: frozenset[str]) -> tuple[str, str, str] | None:
-        """The stem, the known word and the suffix. The role is the last run of words that is known."""
+    def _split_bus(self, name: str, known: frozenset[str]) -> _Parts | None:
+        """Split a name into the stem, the role and the suffix. The role is the last known run of words."""
         conventions = self._conventions
         parts = [part for part in WORD.finditer(name) if part[0].lower() not in self._fillers]
         texts = [part[0].lower() for part in parts]
@@ -307,8 +291,7 @@ class NameParser:
         if texts and texts[-1][0] in "ms" and texts[-1][1:] in known & conventions.words("glued"):
             return name[: parts[-1].start() + 1], texts[-1][1:], name[parts[-1].end() :]
         for part, text in zip(parts, texts, strict=True):
-            if conventions.pattern("labelled").match(text) and (
-                word := max(filter(text.startswith, known), key=len, default="")
-            ):
+            is_labelled = conventions.pattern("labelled").match(text)
+            if is_labelled and (word := max(filter(text.startswith, known), key=len, default="")):
                 return name[: part.start()], word, name[part.start() + len(word) :]
         return None

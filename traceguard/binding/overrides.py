@@ -13,6 +13,7 @@ from traceguard.binding.payload import Neighbours, has_address
 from traceguard.errors import NothingToCheckError, TraceguardError, did_you_mean, nearest
 from traceguard.options import Options, whole_number
 from traceguard.protocols.protocol import Protocol
+from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.inline import load_expression
 from traceguard.text import listed
 from traceguard.waves.hierarchy.paths import Scope, levels
@@ -25,13 +26,12 @@ _BARE_VALID = r"(?i:t?valid|vld|req)"  # it names an interface that has a scope 
 
 
 def overrides_of(source: Source, options: Options, entry: str | None = None) -> Overrides:
-    """The options' scope, clock and reset, as things in the trace."""
+    """Look up the options' scope, clock and reset in the trace."""
     scope = source.hierarchy.find_scope(options.scope)
     clock = find_clock(source, options.clock, scope) if options.clock else None
     reset = None
     if (text := options.reset) is not None:
-        expr = load_expression("--reset", text, source.hierarchy, scope)
-        reset = BoundSignal.of(expr.detail) if expr.op == "signal" else BoundSignal(text, text, expr)
+        reset = _written(load_expression("--reset", text, source.hierarchy, scope), text, label=text)
     clock = EVERY_SAMPLE if source.one_step_per_cycle else clock
     return Overrides(scope, clock, reset, options.params, options.dut, entry)
 
@@ -40,13 +40,8 @@ def matching(name: str, bindings: Sequence[Binding], conventions: Conventions) -
     """The bindings that a name means. A whole name wins over an ending, and either over a bus's parts."""
     path = re.escape(".".join(levels(name)))
     part = rf"(?:{conventions.channel_suffix})?(?:\[\d+\])?"
-    for pattern in (
-        path,
-        rf".*\.{path}",
-        path + part,
-        rf".*\.{path}{part}",
-        rf"(.*\.)?{path}\.{_BARE_VALID}",
-    ):
+    patterns = path, rf".*\.{path}", path + part, rf".*\.{path}{part}", rf"(.*\.)?{path}\.{_BARE_VALID}"
+    for pattern in patterns:
         fits = re.compile(pattern).fullmatch
         if found := [each for each in bindings if any(map(fits, (*each.names, each.valid.path)))]:
             return found
@@ -56,9 +51,8 @@ def matching(name: str, bindings: Sequence[Binding], conventions: Conventions) -
 def find_named(name: str, bindings: Sequence[Binding], conventions: Conventions) -> list[Binding]:
     """The buses that a name means, or else the pairs. It is an error if there are none."""
     for is_bus in (True, False):
-        if found := matching(
-            name, [each for each in bindings if each.protocol.is_bus == is_bus], conventions
-        ):
+        own = [each for each in bindings if each.protocol.is_bus == is_bus]
+        if found := matching(name, own, conventions):
             return found
     known = [alias for each in bindings for alias in each.names]
     advice = did_you_mean(name, known, otherwise="`traceguard list` shows those that were found.")
@@ -69,16 +63,13 @@ def protocols_with(roles: Collection[str], protocols: Collection[Protocol]) -> l
     """The protocols that `--bind` may mean, smallest first. A pair's roles, such as `valid`, mean a pair."""
     fitting = [protocol for protocol in protocols if protocol.roles.keys() >= set(roles)]
     if fitting:
-        return [each for each in fitting if not each.is_bus] or sorted(
-            fitting, key=lambda each: len(each.roles)
-        )
-    known = list(
-        dict.fromkeys(role for each in sorted(protocols, key=lambda p: p.is_bus) for role in each.roles)
-    )
+        pairs = [each for each in fitting if not each.is_bus]
+        return pairs or sorted(fitting, key=lambda each: len(each.roles))
+    pairs_first = sorted(protocols, key=lambda each: each.is_bus)
+    known = list(dict.fromkeys(role for each in pairs_first for role in each.roles))
     if unknown := next((role for role in roles if role not in known), None):
-        advice = did_you_mean(
-            unknown, known, f"The roles are {listed(known)}; `traceguard rules PACK` shows a pack's."
-        )
+        otherwise = f"The roles are {listed(known)}; `traceguard rules PACK` shows a pack's."
+        advice = did_you_mean(unknown, known, otherwise)
         raise TraceguardError(f"--bind: there is no role {unknown!r}.{advice}")
     raise TraceguardError(f"No one pack has all of the roles {listed(roles)}. Bind one interface at a time.")
 
@@ -91,7 +82,7 @@ def bind_roles(
     scope: Scope,
     conventions: Conventions,
 ) -> Binding:
-    """The one selected interface with these roles changed, or a new one if they are enough to make it."""
+    """Change these roles of the one selected interface, or make a new one if they are enough for that."""
     is_bus = fitting[0].is_bus
     given = {role: _signals(role, text, hierarchy, scope, is_bus) for role, text in texts.items()}
     whole = next((p for p in fitting if any(given.keys() >= set(roles) for roles in p.needs(True))), None)
@@ -103,11 +94,8 @@ def bind_roles(
         bases = same or [base for base in bases if base.is_named or not whole]
     bases = _principal(bases)[: 1 if whole and is_bus else None]
     if whole and len(bases) != 1:
-        bases = [
-            _from_scratch(
-                whole, next(given[role][0] for role in whole.roles if role in given), hierarchy, conventions
-            )
-        ]
+        valid = next(given[role][0] for role in whole.roles if role in given)
+        bases = [_from_scratch(whole, valid, hierarchy, conventions)]
     if len(bases) != 1:
         choice = f"choose one of {listed(base.name for base in bases)} with --interface, or " if bases else ""
         enough = f"{'' if is_bus else 'both '}{listed(fitting[0].needs(False)[0])}"
@@ -117,9 +105,8 @@ def bind_roles(
     for role, signals in given.items():
         width, wanted = sum(signal.expr.width for signal in signals), protocol.width_of(role)
         if wanted not in (None, width):
-            raise TraceguardError(
-                f"--bind {role}={texts[role]} is {width} bits wide, and {role} takes {wanted}."
-            )
+            option = f"--bind {role}={texts[role]}"
+            raise TraceguardError(f"{option} is {width} bits wide, and {role} takes {wanted}.")
     roles = {role: own for role in protocol.roles if (own := (base.roles | given).get(role)) is not None}
     bound = replace(base, protocol=protocol, roles=roles, origin=Origin.USER, is_certain=True, rivals=[])
     bound.sharing, bound.is_managers_view = Sharing(), False
@@ -135,10 +122,12 @@ def _signals(role: str, text: str, hierarchy: Hierarchy, scope: Scope, is_bus: b
         raise TraceguardError(f"--bind {role}={text} has no bits.")
     is_list = expr.op == "concatenate" and all(part.op == "signal" and part.width > 1 for part in expr.args)
     parts = expr.args if is_list and not is_bus else [expr]
-    return [
-        BoundSignal.of(part.detail) if part.op == "signal" else BoundSignal(text, role, part)
-        for part in parts
-    ]
+    return [_written(part, text, label=role) for part in parts]
+
+
+def _written(expr: Expr, text: str, label: str) -> BoundSignal:
+    """Bind an expression that the user wrote. A plain signal keeps its own path and name."""
+    return BoundSignal.of(expr.detail) if expr.op == "signal" else BoundSignal(text, label, expr)
 
 
 def _principal(bindings: Sequence[Binding]) -> list[Binding]:
@@ -151,11 +140,10 @@ def _principal(bindings: Sequence[Binding]) -> list[Binding]:
 def _from_scratch(
     protocol: Protocol, valid: BoundSignal, hierarchy: Hierarchy, conventions: Conventions
 ) -> Binding:
-    """An interface that only the user knows of. A pair gets the payload that is named like its valid."""
+    """Bind an interface that only the user knows of. A pair gets the payload that is named like its valid."""
     signals = valid.expr.signals
-    binding = Binding(
-        protocol, [valid.path], list(dict.fromkeys(s.scope for s in signals)) or [()], valid.label, {}
-    )
+    scopes = list(dict.fromkeys(signal.scope for signal in signals)) or [()]
+    binding = Binding(protocol, [valid.path], scopes, valid.label, {})
     if protocol.is_bus or len(signals) != 1 or signals[0].width != 1:
         return binding
     parser = NameParser(protocol, protocol.controls[:1], conventions)
@@ -199,13 +187,8 @@ def refuse_idle_options(protocols: Collection[Protocol], options: Options, of_fi
         if name not in of_files:
             whole_number(name, value)
     if options.dut:
-        sides = sorted(
-            {
-                rule.attributes.get("blame", "design")
-                for protocol in protocols
-                for rule in protocol.assertions()
-            }
-        )
+        rules = (rule for protocol in protocols for rule in protocol.assertions())
+        sides = sorted({rule.attributes.get("blame", "design") for rule in rules})
         if options.dut not in sides:
             advice = f"Choose {listed(sides, 'or')}." if sides else "Only the rules of a pack have sides."
             raise TraceguardError(f"--dut: there is no side {options.dut!r}. {advice}")

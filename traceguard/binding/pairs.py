@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from itertools import islice
 from typing import TypeAlias
 
 from traceguard.binding.aliases import merge_pairs
@@ -26,37 +25,28 @@ class PairFinder:
 
     def __init__(self, hierarchy: Hierarchy, protocol: Protocol, conventions: Conventions) -> None:
         self._hierarchy, self._protocol, self._conventions = hierarchy, protocol, conventions
-        self._valid_parser, ready_parser = (
-            NameParser(protocol, [role], conventions) for role in protocol.controls
-        )
+        parsers = (NameParser(protocol, [role], conventions) for role in protocol.controls)
+        self._valid_parser, ready_parser = parsers
         self._valid_signals = self._valid_parser.select(hierarchy).signals
         self._valids = self._valid_parser.parse(self._valid_signals)
         self._readies = ready_parser.usable(ready_parser.select(hierarchy).signals if self._valids else ())
         self._dialect = conventions.words("words")
+        self._other_roles = list(protocol.roles.values())[2:]
 
     def bindings(self) -> list[Binding]:
-        """Pairings of the same two wires are one binding."""
-        conventions, protocol = self._conventions, self._protocol
+        """Bind every pairing. Those of the same two wires are one binding."""
+        conventions = self._conventions
+        pairs = self._pairs(self._valid_parser.ranked(self._valids))
         # Where there is no other pair, a register may be the port itself. Elsewhere it is mostly a copy.
-        pairs = self._pairs(self._valid_parser.ranked(self._valids)) or self._pairs(
-            list(self._valid_parser.registers(self._valid_signals))
-        )
-        withdrawing = {
-            valid.signal.wires: entry
-            for valid, ready in pairs
-            for entry in conventions.having("withdraws_with")
-            if ready.word in entry["withdraws_with"]
-        }
+        pairs = pairs or self._pairs(list(self._valid_parser.registers(self._valid_signals)))
+        by_ready = {word: e for e in conventions.having("withdraws_with") for word in e["withdraws_with"]}
+        withdrawing = {valid.signal.wires: by_ready[r.word] for valid, r in pairs if r.word in by_ready}
         anchored = {bus for valid, _ in pairs for bus in self._buses_of(valid, "anchors")}
         by_scope: dict[Scope, list[RoleName]] = defaultdict(list)
         for valid, _ in pairs:
             by_scope[valid.scope].append(valid)
-        others = [
-            word for role in islice(protocol.roles.values(), 2, None) for word in conventions.spellings(role)
-        ]
-        neighbours = {
-            scope: Neighbours(self._hierarchy, conventions, own, others) for scope, own in by_scope.items()
-        }
+        others = [word for role in self._other_roles for word in conventions.spellings(role)]
+        neighbours = {s: Neighbours(self._hierarchy, conventions, own, others) for s, own in by_scope.items()}
         found = []
         for valid, ready in pairs:
             for lane in range(valid.signal.width) if valid.signal.width > 1 else [None]:
@@ -85,13 +75,13 @@ class PairFinder:
 
     def _pairs(self, valids: Sequence[RoleName]) -> list[_Pairing]:
         pairs = list(self._in_groups(valids))
-        for suffixes in (entry["instance_wires"] for entry in self._conventions.having("instance_wires")):
+        for suffixes in self._conventions.values("instance_wires"):
             wired = {name.scope for name in (*valids, *self._readies) if name.suffix == suffixes[0]}
             pairs = [(v, r) for v, r in pairs if v.scope not in wired or v.suffix not in suffixes]
         stems = {(valid.scope, valid.stem) for valid, _ in pairs}
 
         def is_member(valid: RoleName) -> bool:
-            """`pipe_valid_in_data` is no valid where `pipe_valid_in_` is the prefix of a handshake."""
+            """Whether it is a field of another handshake, as `pipe_valid_in_data` is of `pipe_valid_in_`."""
             name, word_end = valid.signal.name, len(valid.stem + valid.spelt)
             return any((valid.scope, name[:end]) in stems for end in range(word_end, len(name)))
 
@@ -110,9 +100,8 @@ class PairFinder:
                 yield from self._pairings(_likeliest(own_valids), self._likeliest_each_way(own_readies))
                 continue
             lone, side = (own_valids or own_readies)[0], bool(own_readies)
-            if own_readies and (
-                struct := self._without_sides(group.stem)
-            ):  # `fw_ready` may answer `fw.valid`
+            # `fw_ready` may answer `fw.valid`.
+            if own_readies and (struct := self._without_sides(group.stem)):
                 structs[struct, group._replace(stem="")][side].append(lone)
             if group.scope and lone.direction is None:
                 *outer, holder = group.scope
@@ -124,13 +113,11 @@ class PairFinder:
 
     def _without_sides(self, name: str) -> tuple[str, ...]:
         """The words that the request struct and the response struct of one bus have in common."""
-        sides = self._conventions.words("sides")
-        return tuple(
-            word for word in words(name) if word not in sides and word not in self._conventions.sure_marks
-        )
+        sides, marks = self._conventions.words("sides"), self._conventions.sure_marks
+        return tuple(word for word in words(name) if word not in sides and word not in marks)
 
     def _likeliest_each_way(self, readies: Sequence[RoleName]) -> list[RoleName]:
-        """A module may have `ready_o` on one port, and a dialect's word on the other."""
+        """The likeliest readies of each direction: one port may have `ready_o`, another a dialect's word."""
         likeliest = _likeliest(readies)
         answered = {name.direction for name in likeliest}
         others = [n for n in readies if n.word in self._dialect and answered.isdisjoint((n.direction, None))]
@@ -139,13 +126,12 @@ class PairFinder:
     def _pairings(self, valids: Sequence[RoleName], readies: Sequence[RoleName]) -> list[_Pairing]:
         pairs = [(v, r) for v in valids for r in readies if v.signal.width == r.signal.width <= MAX_LANES]
         is_strict = any(self._has_dialect_words(v, r) and _is_crossed(v, r) for v, r in pairs)
-        pairs = [
-            (v, r)
-            for v, r in pairs
-            if _is_crossed(v, r)
-            or not (v.direction or r.direction)
-            or not (is_strict or self._has_dialect_words(v, r))
-        ]
+
+        def may_pair(v: RoleName, r: RoleName) -> bool:
+            is_undirected = not (v.direction or r.direction)
+            return _is_crossed(v, r) or is_undirected or not (is_strict or self._has_dialect_words(v, r))
+
+        pairs = [pair for pair in pairs if may_pair(*pair)]
         for is_better in (
             lambda v, r: (v.direction is None) == (r.direction is None),
             lambda v, r: v.spelt.isupper() == r.spelt.isupper(),
@@ -163,9 +149,8 @@ class PairFinder:
     def _buses_of(self, valid: RoleName, key: str) -> Iterator[Hashable]:
         """The bus that a valid would be part of, by each convention that has its channel under this key."""
         for entry in self._conventions.having("anchors"):
-            if match := re.fullmatch(
-                rf"(|.*_|.*[a-z\d](?=[A-Z]))(?i:{'|'.join(entry[key])})_*", valid.group.stem
-            ):
+            pattern = rf"(|.*_|.*[a-z\d](?=[A-Z]))(?i:{'|'.join(entry[key])})_*"
+            if match := re.fullmatch(pattern, valid.group.stem):
                 yield entry["title"], valid.scope[:-1], match[1]
 
     def _binding(self, valid: RoleName, ready: RoleName, lane: int | None, neighbours: Neighbours) -> Binding:
@@ -179,17 +164,15 @@ class PairFinder:
             for role, name in zip(protocol.controls, (valid, ready), strict=True)
         }
         cores = neighbours.framed(valid.stem, valid.suffix, valid.element)
-        for role in (role for role in islice(protocol.roles.values(), 2, None) if not role.is_payload):
+        for role in (role for role in self._other_roles if not role.is_payload):
             if name := next((cores[word] for word in conventions.spellings(role) if word in cores), None):
                 roles[role.name] = list(map(bound, neighbours.signals(name)))
         payload = neighbours.payload(valid, lane) if protocol.payload_role else Payload([], False, [])
         prefix = conventions.without_role_prefix(valid.stem)
+        index = "" if lane is None else f"[{lane_number(valid.signal, lane)}]"
         binding = Binding(
             protocol,
-            [
-                self._name(valid, ready, prefix)
-                + ("" if lane is None else f"[{lane_number(valid.signal, lane)}]")
-            ],
+            [self._name(valid, ready, prefix) + index],
             list(dict.fromkeys([valid.scope, ready.scope])),
             valid.stem + valid.suffix,
             roles,
@@ -207,7 +190,7 @@ class PairFinder:
         return binding
 
     def _name(self, valid: RoleName, ready: RoleName, prefix: str | None) -> str:
-        """Its prefix or, where it has none or has a label after its role, its valid."""
+        """Name a pair by its prefix, or by its valid where it has no prefix or a label follows the role."""
         prefix = valid.stem.rstrip("_") if prefix is None else prefix
         marks = self._conventions.marks if _is_crossed(valid, ready) else self._conventions.sure_marks
         is_plain = prefix and all(word in marks for word in words(valid.suffix))
@@ -219,7 +202,7 @@ def _let_withdraw(binding: Binding, convention: Convention) -> None:
 
 
 def _likeliest(names: Sequence[RoleName]) -> list[RoleName]:
-    """Those with the first one's word, since `x_val` beside `x_valid` is a value."""
+    """Keep the names that have the first one's word, since `x_val` beside `x_valid` is a value."""
     return [name for name in names if name.word == names[0].word]
 
 
@@ -233,9 +216,8 @@ def _link_rivals(pairs: Sequence[Binding]) -> None:
         users[pair.valid.path].append(pair)
         users[pair.ready.path].append(pair)
     for pair in pairs:
-        pair.rivals = [
-            other for other in users[pair.valid.path] + users[pair.ready.path] if other is not pair
-        ]
+        sharers = users[pair.valid.path] + users[pair.ready.path]
+        pair.rivals = [other for other in sharers if other is not pair]
         pair.is_certain = not pair.rivals
 
 
@@ -253,11 +235,9 @@ def _merge_same_wires(pairs: Sequence[Binding]) -> list[Binding]:
     groups: dict[Hashable, list[Binding]] = defaultdict(list)
     for pair in pairs:
         groups[pair.valid.wiring, pair.ready.wiring].append(pair)
-    merged = {
-        member: whole for group in groups.values() for whole in [merge_pairs(group)] for member in group
-    }
-    for whole in dict.fromkeys(merged.values()):
-        whole.rivals = list(
-            dict.fromkeys(merged[rival] for rival in whole.rivals if merged[rival] is not whole)
-        )
-    return list(dict.fromkeys(merged.values()))
+    wholes = {merge_pairs(group): group for group in groups.values()}
+    merged = {member: whole for whole, group in wholes.items() for member in group}
+    for whole in wholes:
+        rivals = dict.fromkeys(merged[rival] for rival in whole.rivals)
+        whole.rivals = [rival for rival in rivals if rival is not whole]
+    return list(wholes)

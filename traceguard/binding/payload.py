@@ -29,6 +29,8 @@ _FLOW_WORDS = (("in",), ("out",))
 
 
 class Payload(NamedTuple):
+    """The signals that travel with a valid."""
+
     signals: list[BoundSignal]
     is_guess: bool
     guesses: list[BoundSignal]  # beside signals that are sure
@@ -57,31 +59,25 @@ class Neighbours:
         found = {}
         for name in self._starting(stem):
             bare, own_index = without_index(name)
-            if (
-                own_index == index
-                and bare.lower().endswith(suffix.lower())
-                and len(bare) >= len(stem + suffix)
-            ):
+            has_suffix = bare.lower().endswith(suffix.lower()) and len(bare) >= len(stem + suffix)
+            if own_index == index and has_suffix:
                 found[bare[len(stem) : len(bare) - len(suffix)].strip("_").lower()] = name
         return found
 
     def signals(self, name: str) -> list[Signal]:
-        """A signal, or the fields of a struct. A scope with a handshake of its own is no struct."""
+        """The signal of this name, or the fields of that struct. A scope with a handshake is no struct."""
         member = self._members.get(name)
         if member is None or isinstance(member, Signal):
             return [member] if member and member.width else []
-        fields = [
-            signal for signal in self._hierarchy.below(member) if signal.width and signal.kind != "real"
-        ]
+        fields = [each for each in self._hierarchy.below(member) if each.width and each.kind != "real"]
         is_module = any({"clk", "clock", "ready", "rdy"} & set(words(signal.name)) for signal in fields)
         return [] if is_module else [signal for signal in fields if signal.kind != "parameter"]
 
     def payload(self, valid: RoleName, lane: int | None) -> Payload:
         """The payload of a valid, or of one lane of it."""
         cores = self._cores(valid, lane)
-        known = {
-            core: self._bound(name, valid, lane) for core, name in self._recognised(cores, valid).items()
-        }
+        recognised = self._recognised(cores, valid)
+        known = {core: self._bound(name, valid, lane) for core, name in recognised.items()}
         sure = [signal for core in known for signal in _masked(core, known)]
         for name in (name + index for index in _indexes(valid, lane) for name in self._own_names(valid)):
             sure = sure or self._bound(name, valid, lane)
@@ -105,15 +101,13 @@ class Neighbours:
         }
         if all(valid.stem or valid.suffix for valid in valids):
             return self._hierarchy.select(marks)
-        mention = re.compile(
-            "|".join(re.escape(name_pattern(w)) for w in (*marks, *role_words)), re.IGNORECASE
-        )
+        mention = re.compile("|".join(re.escape(name_pattern(w)) for w in (*marks, *role_words)), re.I)
         kinds = self._payload_word, _RESPONSE, _VALID, _READY, _UNDIRECTED_DATA
-        return self._hierarchy.select(
-            test=lambda name: (
-                mention.search(name) or any(kind.fullmatch(name.strip("_").lower()) for kind in kinds)
-            )
-        )
+
+        def is_near(name: str) -> bool:
+            return bool(mention.search(name)) or any(k.fullmatch(name.strip("_").lower()) for k in kinds)
+
+        return self._hierarchy.select(test=is_near)
 
     def _starting(self, stem: str) -> list[str]:
         after = islice(self._names, bisect_left(self._names, stem), None)
@@ -131,9 +125,7 @@ class Neighbours:
         suffix = re.sub(r"(?i)_n(?=[io]?$|_)", "_", valid.suffix).replace("__", "_").rstrip("_")
         yield valid.stem, suffix
         yield f"{valid.stem}{valid.spelt}_", suffix  # req_data
-        for pattern, replacement in (
-            each["payload_suffix"] for each in self._conventions.having("payload_suffix")
-        ):
+        for pattern, replacement in self._conventions.values("payload_suffix"):
             if match := re.match(pattern, suffix, re.IGNORECASE):
                 yield valid.stem, match.expand(replacement)
         if not suffix and words(valid.stem) in _FLOW_WORDS:
@@ -155,26 +147,24 @@ class Neighbours:
             else:
                 is_copy = any(map(self._conventions.pattern("copies").fullmatch, words(field)))
                 is_stray = struct in cores and is_copy and not self._payload_word.fullmatch(field)
-            return (
-                bool(self._payload_word.fullmatch(core))
-                and not is_stray
-                and not (is_read_port and core == "data")
-            )
+            is_answer = is_read_port and core == "data"
+            return bool(self._payload_word.fullmatch(core)) and not is_stray and not is_answer
 
         return {core: name for core, name in cores.items() if is_payload(core)}
 
     def _own_names(self, valid: RoleName) -> Iterator[str]:
-        """`pixel` beside `pixel_valid`, `din` beside `in_valid`, and `tx_byte` beside `tx_valid`."""
+        """The payload names that a valid suggests: `pixel` for `pixel_valid`, or `din` for `in_valid`."""
         if valid.stem.strip("_") and valid.stem.strip("_").lower() not in self._conventions.sure_marks:
             yield valid.stem.rstrip("_") + valid.suffix
         if words(valid.stem + valid.suffix) in _FLOW_WORDS:
             yield "d" + words(valid.stem + valid.suffix)[0]
         stem = self._unit_stem(valid.stem)
-        for unit in (unit for each in self._conventions.having("units") for unit in each["units"] if stem):
+        units = [unit for own in self._conventions.values("units") for unit in own] if stem else []
+        for unit in units:  # `tx_byte` for `tx_valid`
             yield from (stem + spelt + valid.suffix for spelt in (unit, unit.title(), unit.upper()))
 
     def _unit_stem(self, stem: str) -> str:
-        return min(stem.removesuffix(each["unit_prefix"]) for each in self._conventions.having("unit_prefix"))
+        return min(map(stem.removesuffix, self._conventions.values("unit_prefix")))
 
     def _guesses(self, cores: dict[str, str], valid: RoleName) -> list[str]:
         if len(valid.stem) == 1:  # the `I` of `IREQ` starts too many other names
@@ -186,9 +176,7 @@ class Neighbours:
     def _bound(self, name: str, valid: RoleName, lane: int | None) -> list[BoundSignal]:
         found = []
         for signal in self.signals(name):
-            whole = BoundSignal.of(signal)._replace(
-                label=".".join((*signal.scope[len(valid.scope) :], signal.name))
-            )
+            whole = BoundSignal.seen_from(valid.scope, signal)
             if lane is None or without_index(name)[1] != valid.element:
                 found.append(whole)
             elif signal.width % valid.signal.width == 0:
@@ -230,11 +218,8 @@ def _without_other_channels(cores: dict[str, str]) -> dict[str, str]:
     valids, readies = ({m[1] for m in map(role.fullmatch, cores) if m} for role in (_VALID, _READY))
     channels = tuple(f"{stem}_" for stem in valids & readies)
     answers = valids if any(map(_REQUEST.fullmatch, cores)) else set()  # beside an address they need no ready
-    return {
-        core: name
-        for core, name in cores.items()
-        if not f"{core}_".startswith(channels) and (core not in answers or _REQUEST.fullmatch(core))
-    }
+    own = {core: name for core, name in cores.items() if not f"{core}_".startswith(channels)}
+    return {core: name for core, name in own.items() if core not in answers or _REQUEST.fullmatch(core)}
 
 
 def _masked(core: str, signals: dict[str, list[BoundSignal]]) -> list[BoundSignal]:

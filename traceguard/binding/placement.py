@@ -18,6 +18,7 @@ _BENCH = re.compile(r"tb|th|sim|(test|bench|harness).*|.*(test|bench|tb)")
 _GENERATE = re.compile(r"(?i)^g(?:en|_)|_gen$|[\])]$")
 _FEWEST_PORTS = 5  # more than a clock and a reset, so that the bench is seen to hold the design's ports
 _LARGEST_SCOPE = 5000  # signals; a larger scope is a netlist, and too slow to list
+_FEWEST_RISES = 8  # fewer may agree by chance
 _CLOCKING_BLOCKS = {"cb", "clocking", "clkblk", "cblk"}
 
 
@@ -33,9 +34,8 @@ def is_on_outer_ports(pair: Binding, hierarchy: Hierarchy, clocks: ClockNames) -
         around = [scope[:depth] for depth in range(len(scope) + 1)]
         while around and not clocks.at(around[-1]):  # a struct adds no level, nor does a generate block
             around.pop()
-        modules = [
-            s for s in around[2:] if not _is_bench(s) and (clocks.at(s) or not _GENERATE.search(s[-1]))
-        ]
+        design = (inner for inner in around[2:] if not _is_bench(inner))
+        modules = [inner for inner in design if clocks.at(inner) or not _GENERATE.search(inner[-1])]
         if not modules:
             return True
         bench, top = wires_in(around[: len(modules[0])]), wires_in(modules[:1])
@@ -73,13 +73,6 @@ def is_clocking_block(
         return False
     if not _CLOCKING_BLOCKS.isdisjoint(words(scope[-1])):
         return True
-    rises = [[wires.rises(expr) for expr in pair] for pair in pairs]
-    return not clocks.at(scope) and _is_delayed(rises)
-
-
-def _is_delayed(rises: Iterable[Sequence[int]]) -> bool:
-    """Each copy may lack its original's last rise. A few rises may agree by chance."""
-    counts = list(rises)
-    return sum(copy for copy, _ in counts) >= 8 and all(
-        0 <= original - copy <= 1 for copy, original in counts
-    )
+    rises = [(wires.rises(copy), wires.rises(original)) for copy, original in pairs]
+    is_delayed = all(0 <= original - copy <= 1 for copy, original in rises)  # it may lack the last rise
+    return is_delayed and sum(copy for copy, _ in rises) >= _FEWEST_RISES and not clocks.at(scope)

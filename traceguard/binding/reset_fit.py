@@ -54,8 +54,7 @@ class ResetEvidence:
     """The levels of reset lines, and how often each handshake signal rose at each level."""
 
     def __init__(self, wires: Wires) -> None:
-        """`wires` is fed each block first."""
-        self.wires = wires
+        self.wires = wires  # it is fed each block first
         self._neighbours: dict[Expr, set[Expr]] = defaultdict(set)
         self._lines: dict[tuple[int, ...], Expr] = {}
         self._histories: dict[tuple[int, ...], _History] = defaultdict(_History)
@@ -76,11 +75,10 @@ class ResetEvidence:
         times, before = view.block.times, self._rises
         self._rises = {expr: self.wires.rises(expr) for expr in before}
         rising = {expr: count - before[expr] for expr, count in self._rises.items() if count > before[expr]}
+        start = times[0] if self._time is None else self._time
         for line, handshake in self._neighbours.items():
             history, (steps, values) = self.history(line.detail), view.changes(line)
-            spans = np.diff(
-                times[steps], prepend=times[0] if self._time is None else self._time, append=times[-1]
-            )
+            spans = np.diff(times[steps], prepend=start, append=times[-1])
             levels = {True: values.is_true(), False: values.is_false()}
             if len(known := values.value[levels[True] | levels[False]]):
                 history.first = bool(known[0]) if history.first is None else history.first
@@ -89,9 +87,7 @@ class ResetEvidence:
                 history.stretches[level] += int(np.count_nonzero(rows if self._time is None else rows[1:]))
                 history.ticks[level] += int(spans[rows].sum())
             for expr in rising.keys() & handshake:
-                places = (
-                    np.searchsorted(steps, _rises(view.changes(expr)), side="right") if len(steps) else None
-                )
+                places = steps.searchsorted(_rises(view.changes(expr)), side="right") if len(steps) else None
                 for level, rows in levels.items():
                     count = rows[0] * rising[expr] if places is None else np.count_nonzero(rows[places])
                     history.rises[expr, level] += int(count)
@@ -116,13 +112,12 @@ class ResetChoice:
         return sum(map(self._evidence.wires.rises, self._valids))
 
     def resets(self, scopes: Sequence[Scope], hints: Sequence[str]) -> tuple[ResetLine, ...]:
-        """The nearest lines that work. Failing those, the ones that are tied off, or hold it in reset."""
+        """Choose the nearest resets that work or, failing those, the ones that are tied off or held."""
         names = self._names
         named = names.candidates(scopes, hints)
         held = [line for line in named if self.is_held(line)]
-        has_own = any(
-            not names.strange_words(line.name, hints) and names.strange_words(line.name, ()) for line in named
-        )
+        labelled = (line for line in named if names.strange_words(line.name, ()))
+        has_own = any(not names.strange_words(line.name, hints) for line in labelled)
 
         def works(line: Signal) -> bool:
             if not self.has_moved(line):
@@ -144,11 +139,8 @@ class ResetChoice:
     def flushes(self, named_levels: Mapping[Signal, bool]) -> tuple[ResetLine, ...]:
         """The flushes that are not stuck or unconnected, which would hide every violation."""
         levels = {line: self._level(line, named) for line, named in named_levels.items()}
-        return tuple(
-            ResetLine(BoundSignal.of(line), level)
-            for line, level in levels.items()
-            if self._evidence.history(line).stretches[not level]
-        )
+        released = [line for line in levels if self._evidence.history(line).stretches[not levels[line]]]
+        return tuple(ResetLine(BoundSignal.of(line), levels[line]) for line in released)
 
     def has_moved(self, line: Signal) -> bool:
         stretches = self._evidence.history(line).stretches
@@ -181,9 +173,9 @@ class ResetChoice:
         return starts_asserted and self.has_moved(line) and not self._is_local(line)
 
     def _reset_level(self, line: Signal) -> bool:
-        return not self._names.is_surely_low(line.name) and self._level(
-            line, self._names.guessed_level(line.name)
-        )
+        if self._names.is_surely_low(line.name):
+            return False
+        return self._level(line, self._names.guessed_level(line.name))
 
     def _level(self, line: Signal, named: bool) -> bool:
         """The level that its name gives, unless the line comes to rest there and the traffic runs there."""

@@ -23,9 +23,8 @@ _LOW = {"n", "ni", "b", "l", "x", "z", "no", "low", "neg", "bar"}
 _LABELS = {"b", "l", "x", "z"}  # `rst_b` may also be the active-high reset of side B
 # A label that is written on without a break, as in `rstna`, `rstbn` and `resettx`, but not in `rstnext`.
 _JOINED = r"[a-drw]|rd|wr|rx|tx|in|out|sync|sys|(?<=n)(?![eioux])[a-z]+"
-_GUESS = re.compile(
-    r"(?i)(?:[io]_|sys_?)?([nx]?)res([bxz]?)(?:_(?:i|in))?"
-)  # or a result, as only values tell
+# Such a name may also be a result's, as only values tell.
+_GUESS = re.compile(r"(?i)(?:[io]_|sys_?)?([nx]?)res([bxz]?)(?:_(?:i|in))?")
 # Words that say how far a reset reaches or how it acts, and not which part of a design it is for.
 _GENERAL = (
     "sys system core top chip soc main global glb glob hw hard por power on cold warm ext board pad user tb "
@@ -42,12 +41,8 @@ class ResetNames:
         self._hierarchy, self._conventions = hierarchy, conventions
         self._own_words, self._flush_words = conventions.words("resets"), conventions.words("flushes")
         self._low = {*_LOW, *conventions.active_low, *conventions.words("reset_low")}
-        self._plain_words = {
-            *_GENERAL.split(),
-            *conventions.words("reset_labels"),
-            *conventions.marks,
-            *self._low,
-        }
+        labels = conventions.words("reset_labels")
+        self._plain_words = {*_GENERAL.split(), *labels, *conventions.marks, *self._low}
         self._spaced, self._level = cache(self._with_label_apart), cache(self._level_of)
 
     def named_level(self, name: str) -> bool | None:
@@ -55,22 +50,19 @@ class ResetNames:
         return self._level(self._spaced(name))
 
     def guessed_level(self, name: str) -> bool:
-        """The same for a name that only may be a reset's, such as `RES` or `nRES`."""
+        """The level at which a name resets, even if it only may be a reset's, such as `RES` or `nRES`."""
         guess = _GUESS.fullmatch(name)
         return not (guess[1] or guess[2]) if guess else self.named_level(name) is not False
 
     def is_surely_low(self, name: str) -> bool:
         """Whether a name is active low by more than a letter that may also be a label."""
-        return (
-            self.named_level("_".join(word for word in words(self._spaced(name)) if word not in _LABELS))
-            is False
-        )
+        unlabelled = "_".join(word for word in words(self._spaced(name)) if word not in _LABELS)
+        return self.named_level(unlabelled) is False
 
     def strange_words(self, name: str, hints: Sequence[str]) -> frozenset[str]:
         """The words of a reset's name that tie it to something else: `fsm` in `rx_fsm_rst`, given `rx`."""
-        return own_words(self._spaced(name)).difference(
-            self._plain_words, self._own_words, *map(own_words, hints)
-        )
+        own = own_words(self._spaced(name))
+        return own.difference(self._plain_words, self._own_words, *map(own_words, hints))
 
     def flushes(self, scopes: Sequence[Scope], stem: str) -> dict[Signal, bool]:
         """The flushes, clears and soft resets of an interface, which may drop a stalled transfer.
@@ -85,9 +77,8 @@ class ResetNames:
 
     @cached_property
     def _flushes(self) -> NamedBits:
-        return NamedBits(
-            self._hierarchy, [*self._flush_words, *_RESETS], lambda name: self._flush_level(name) is not None
-        )
+        mentions = [*self._flush_words, *_RESETS]
+        return NamedBits(self._hierarchy, mentions, lambda name: self._flush_level(name) is not None)
 
     def _flush_level(self, name: str) -> bool | None:
         parts = words(self._conventions.with_marks_apart(name))
@@ -120,15 +111,13 @@ class ResetNames:
         return NamedBits(self._hierarchy, ["res"], _GUESS.fullmatch)
 
     def guesses(self, scopes: Sequence[Scope]) -> list[Signal]:
-        """The nearest with a name such as `RES`."""
+        """The nearest signals that only may be resets, with a name such as `RES`."""
         return next(filter(None, map(self._guesses.at, enclosing(scopes))), [])
 
     def near(self, scopes: Sequence[Scope]) -> list[Signal]:
         """All that `candidates` and `guesses` may give for these scopes."""
-        around = (
-            signal for scope in (*enclosing(scopes), *self._inner(scopes)) for signal in self.bits.at(scope)
-        )
-        return [*around, *self.guesses(scopes)]
+        around = [*enclosing(scopes), *self._inner(scopes)]
+        return [signal for scope in around for signal in self.bits.at(scope)] + self.guesses(scopes)
 
     def _inner(self, scopes: Sequence[Scope]) -> list[Scope]:
         """The scopes directly below these that are the first to have a reset of some name."""
@@ -149,15 +138,11 @@ class ResetNames:
 
         def is_plain(signal: Signal) -> bool:
             """Whether it has no joined label. `rsta` has none beside `clka`, but elsewhere it has."""
-            name = signal.name
-            return (
-                self._level(self._conventions.with_marks_apart(name)) is not None
-                or affinity(self._spaced(name), hints[1:]) > 0
-            )
+            is_whole_word = self._level(self._conventions.with_marks_apart(signal.name)) is not None
+            return is_whole_word or affinity(self._spaced(signal.name), hints[1:]) > 0
 
-        return self._nearest(scopes, hints, lambda s: is_plain(s) and among(s)) or self._nearest(
-            scopes, hints, among
-        )
+        plain = self._nearest(scopes, hints, lambda signal: is_plain(signal) and among(signal))
+        return plain or self._nearest(scopes, hints, among)
 
     def _nearest(
         self, scopes: Sequence[Scope], hints: Sequence[str], counts: Callable[[Signal], bool]
@@ -171,11 +156,7 @@ class ResetNames:
 
         outer = enclosing(scope[:-1] for scope in scopes if scope)
         found = [signal for scope in scopes for signal in fitting(scope, clear_only=True)]
-        for nearby, clear_only in (
-            (scopes, False),
-            (outer, True),
-            (outer, False),
-            (self._inner(scopes), True),
-        ):
+        fallbacks = (scopes, False), (outer, True), (outer, False), (self._inner(scopes), True)
+        for nearby, clear_only in fallbacks:
             found = found or next(filter(None, (fitting(s, clear_only) for s in nearby)), [])
         return list({signal.wires: signal for signal in reversed(found)}.values())[::-1]

@@ -8,7 +8,6 @@ from collections.abc import Container, Hashable, Iterable, Mapping
 import numpy as np
 
 from traceguard.binding.binding import wiring
-from traceguard.sva import expr as ex
 from traceguard.sva.evaluator import changes_of
 from traceguard.sva.expr import Expr
 from traceguard.waves.changes import Block, Changes
@@ -72,9 +71,8 @@ class Wires:
             for member in members:
                 changes = view.changes(self.exprs[member])
                 similar = by_summary.setdefault((len(changes.steps), changes.steps[-8:].tobytes()), [])
-                same = next(
-                    (part for part in similar if changes.equals(view.changes(self.exprs[part[0]]))), None
-                )
+                alike = (part for part in similar if changes.equals(view.changes(self.exprs[part[0]])))
+                same = next(alike, None)
                 if same is None:
                     similar.append(same := [])
                     parts.append(same)
@@ -105,17 +103,16 @@ class Wires:
         return wiring(expr) in self._was_high or wiring(expr) in self._was_low
 
 
-class _Vectors:
-    """A vector of valids and one of readies. Row 0 of `orders` pairs equal bits, and the others transpose."""
+class Crossbar:
+    """Pairs the lanes of two vectors that may number their valids by source and their readies by sink."""
 
     def __init__(self, valid: Signal, ready: Signal) -> None:
         self._valid, self._ready = valid, ready
         lanes = np.arange(valid.width)
         sources = [count for count in range(1, valid.width) if valid.width % count == 0]
+        # Row 0 pairs equal bits, and each of the others is a transposition.
         self._orders = np.array([lanes.reshape(count, -1).T.ravel() for count in sources])
-        self._withdrawn = np.zeros(
-            self._orders.shape, np.int64
-        )  # falls of each valid while its ready was low
+        self._withdrawn = np.zeros(self._orders.shape, np.int64)  # each valid's falls while ready was low
         self._valid_falls, self._ready_falls = np.zeros((2, valid.width), np.int64)
 
     def feed(self, view: BlockView) -> None:
@@ -127,19 +124,19 @@ class _Vectors:
         )
         size = _BITS_AT_ONCE // self._valid.width
         for start in range(0, max(len(falls), len(ready_falls)), size):
-            fell, low, dropped = (
-                self._bits(plane[start : start + size]) for plane in (falls, is_low, ready_falls)
-            )
+            rows = slice(start, start + size)
+            fell, low, dropped = (self._bits(plane[rows]) for plane in (falls, is_low, ready_falls))
             self._valid_falls += np.count_nonzero(fell, axis=1)
             self._ready_falls += np.count_nonzero(dropped, axis=1)
             self._withdrawn += [np.count_nonzero(fell & low[order], axis=1) for order in self._orders]
 
     def _bits(self, plane: Plane) -> Mask:
-        """A row for each lane."""
+        """Unpack a plane into a row for each lane."""
         octets = np.ascontiguousarray(words(plane)).view(np.uint8)
         return np.unpackbits(octets, axis=1, count=self._valid.width, bitorder="little").T.copy().view(bool)
 
     def ready_lane(self, lane: int) -> int:
+        """The lane of a valid's ready: its own, unless a transposition explains why the valid falls."""
         totals = self._withdrawn.sum(axis=1)
         order, broken = self._orders[totals.argmin()], np.flatnonzero(self._withdrawn[0])
         if 4 * totals.min() >= totals[0]:
@@ -150,30 +147,3 @@ class _Vectors:
             if not is_never_answered or self._ready_falls[order[only]] < 2:
                 return lane
         return int(order[lane])
-
-
-class LaneEvidence:
-    """Finds crossbars, which number their valids by source and their readies by sink."""
-
-    def __init__(self) -> None:
-        self._vectors: dict[tuple[Signal, Signal], _Vectors] = {}
-
-    @property
-    def exprs(self) -> list[Expr]:
-        return [ex.of_signal(signal) for pair in self._vectors for signal in pair]
-
-    def watch(self, valid: Signal, ready: Signal) -> None:
-        if (valid, ready) not in self._vectors:
-            self._vectors[valid, ready] = _Vectors(valid, ready)
-
-    def feed(self, view: BlockView) -> None:
-        for vectors in self._vectors.values():
-            vectors.feed(view)
-
-    def ready_lane(self, valid: Signal, ready: Signal, lane: int) -> int:
-        """The same lane, unless a transposition explains why its valid falls."""
-        return self._vectors[valid, ready].ready_lane(lane)
-
-
-def may_be_matrix(width: int) -> bool:
-    return any(width % count == 0 for count in range(2, width))
