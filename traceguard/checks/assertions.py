@@ -36,19 +36,11 @@ class Rule:
         # Leaves are evaluated in every block anyway. Whatever else looks back has to be as well.
         is_all_leaves = not (assertion.template or assertion.terms or self.claim.circuit.assignments)
         self.remembered = [] if is_all_leaves else list({p: None for p in parts if p.op in LOOKING_BACK})
-        obligations = [
-            part for term in assertion.body.obligation.terms() for part in conjuncts(term.bind(ports))
-        ]
-        # Its obligations, for as long as all of that has needed values from before the trace.
-        self.unjudged = [part for part in obligations if part != TRUE]
+        self.obligations = [term.bind(ports) for term in assertion.body.obligation.terms()]
+        # Their parts, for as long as every one has needed values from before the trace.
+        self.unjudged = [part for term in self.obligations for part in conjuncts(term) if part != TRUE]
         self.first_hit: Moment | None = None  # of a cover
         self.check = new_check(assertion, interface)
-
-    @property
-    def judged(self) -> set[Expr]:
-        return {
-            part for term in self.assertion.body.obligation.terms() for part in term.bind(self.ports).walk()
-        }
 
     def tally(self) -> Check:
         if self.assertion.is_cover:
@@ -68,7 +60,7 @@ class Rule:
 
 
 def new_check(assertion: Assertion, interface: str) -> Check:
-    """An empty tally for a rule, with a caveat if the rule says itself that it only warns."""
+    """Make an empty tally for a rule, with a caveat if the rule itself says that it only warns."""
     marks = assertion.attributes
     reason = marks.get("warning") or ("its action block only warns" if assertion.is_warning else "")
     return Check(
@@ -128,7 +120,7 @@ class AssertionMonitor:
         self._recorder.forget()
 
     def checks(self) -> list[Check]:
-        """The tallies, were the trace to end here."""
+        """Return the tallies as they would be if the trace ended here."""
         return [rule.tally() for rule in self.rules]
 
     def start_period(self, time: int) -> None:
@@ -137,7 +129,7 @@ class AssertionMonitor:
             rule.claim.attempts.explains = rule.has_terms
 
     def next_edge_violations(self, samples: Samples) -> list[Violation]:
-        """What one more edge would find in rules that have passed. This spends the monitor."""
+        """Find the passing rules that one more edge would fail. The monitor cannot be fed afterwards."""
         self.rules = [rule for rule in self.rules if not rule.check.failures]
         for rule in self.rules:
             rule.check = rule.check.snapshot()
@@ -157,27 +149,24 @@ class AssertionMonitor:
         elif failures:
             rule.claim.attempts.explains = False
             rule.check.failures += len(failures.starts)
-            rule.check.first_violation = rule.check.first_violation or self._violation(
-                rule, failures, samples
-            )
+            if rule.check.first_violation is None:
+                rule.check.first_violation = self._violation(rule, failures, samples)
             self._note_failures(rule, failures, samples)
 
     def _note_hits(self, rule: Rule, hits: Failures, samples: Samples) -> None:
-        cycle = int(hits.cycles[hits.first])
+        cycle, edges = int(hits.cycles[hits.first]), samples.edges
         rule.check.triggered += len(hits.starts)
-        rule.first_hit = rule.first_hit or Moment(
-            cycle, samples.edges.time(cycle - samples.edges.first_cycle)
-        )
+        rule.first_hit = rule.first_hit or Moment(cycle, edges.time(cycle - edges.first_cycle))
 
     def _violation(self, rule: Rule, failures: Failures, samples: Samples) -> Violation:
         start, cycle = int(failures.starts[failures.first]), int(failures.cycles[failures.first])
         stalled_since = self._stalled_since(rule, start, samples)
-        waveform = self._recorder.capture(
-            self._shown(rule), stalled_since.cycle if stalled_since else start, cycle
-        )
+        first_shown = stalled_since.cycle if stalled_since else start
+        waveform = self._recorder.capture(self._shown(rule), first_shown, cycle)
         assertion, row = rule.assertion, cycle - samples.edges.first_cycle
         why = Explanation(assertion, rule.claim.circuit, failures.culprits, self._evaluator, row)
-        judged = {part for term in why.terms for part in term.expr.walk()} or rule.judged
+        failed_terms = [term.expr for term in why.terms] or rule.obligations
+        judged = {part for term in failed_terms for part in term.walk()}
         readings = []
         for column, signal in enumerate(self.signals):
             if signal.expr in judged:
@@ -201,23 +190,19 @@ class AssertionMonitor:
         )
 
     def _shown(self, rule: Rule) -> dict[int, str]:
-        return {
-            n: signal.label
-            for n, signal in enumerate(self.signals)
-            if rule.reads.issuperset(signal.expr.signals)
-        }
+        return {n: s.label for n, s in enumerate(self.signals) if rule.reads.issuperset(s.expr.signals)}
 
     def _waiting_since(self) -> Iterable[int]:
         return [oldest[0] for rule in self.rules if (oldest := rule.claim.attempts.oldest_pending)]
 
     def _observe(self, samples: Samples, evaluate: Evaluator) -> None:
-        """Called for each block with edges, before its rules are evaluated."""
+        """Let a subclass see each block that has edges, before the rules are evaluated."""
 
     def _stalled_since(self, rule: Rule, start: int, samples: Samples) -> Moment | None:
         return None
 
     def _note_failures(self, rule: Rule, failures: Failures, samples: Samples) -> None:
-        """Called with all of a rule's failures in a block."""
+        """Let a subclass see all of a rule's failures in a block."""
 
 
 class Explanation:

@@ -18,7 +18,7 @@ from traceguard.waves.source import Source
 
 
 class CaptureReview(Checker):
-    """Watches the signals that the other checkers read."""
+    """Reports where a capture leaves the values of the other checkers' signals in doubt."""
 
     def __init__(self, source: Source, checkers: Sequence[Checker]) -> None:
         self.signals, self.clocks = [], []
@@ -31,9 +31,8 @@ class CaptureReview(Checker):
             for clock in checker.clocks if source.is_pin_capture else ():
                 own = (signal for signal in checker.signals if clock.name and signal not in clock.signals)
                 self._watched[clock] |= dict.fromkeys(own)
-        self._guessed = {
-            s.name: None for checker in checkers for s in checker.only_compared if source.ambiguity(s)
-        }
+        compared = (signal for checker in checkers for signal in checker.only_compared)
+        self._guessed = list(dict.fromkeys(signal.name for signal in compared if source.ambiguity(signal)))
 
     def feed(self, view: BlockView) -> None:
         for clock, signals in self._watched.items():
@@ -41,12 +40,11 @@ class CaptureReview(Checker):
             for signal in signals:
                 rows = np.flatnonzero(np.isin(edges.steps, view.block[signal].steps, kind="table"))
                 if len(rows) and signal.wires not in view.sampled_after:
-                    self._clashes[clock, signal].append(
-                        np.stack([rows + edges.first_cycle, edges.times(rows)])
-                    )
+                    moments = np.stack([rows + edges.first_cycle, edges.times(rows)])
+                    self._clashes[clock, signal].append(moments)
 
     def observations(self, next_edge: BlockView | None) -> Observations:
         diagnostics = [Notice.ASSUMED(assumption=self._source.note)] if self._source.note else []
-        diagnostics += [Notice.UNKNOWN_RADIX(signals=list(self._guessed))] if self._guessed else []
+        diagnostics += [Notice.UNKNOWN_RADIX(signals=self._guessed)] if self._guessed else []
         clashes = [Clash(*key, np.concatenate(parts, axis=1)) for key, parts in self._clashes.items()]
         return Observations(clashes=clashes, diagnostics=diagnostics)

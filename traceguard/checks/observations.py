@@ -145,14 +145,14 @@ class Check:
         self.period_start, self.first_violation = time, None
 
     def snapshot(self, **changes: Any) -> Check:
-        """The tally of all periods so far, while this one goes on counting."""
+        """Return a copy that covers all periods so far. The original goes on counting."""
         whole = replace(self, **changes)
         whole.start_period(self.period_start)
         whole.first_violation = whole.periods[0].first if whole.periods else None
         return whole.amended()
 
     def amended(self, *caveats: Diagnostic | None, **changes: Any) -> Check:
-        """A copy with more caveats and other changes, whose violation is a copy too."""
+        """Return a copy with more caveats and other changes. Its violation is copied too."""
         check = replace(self, **changes)
         check.caveats += tuple(filter(None, caveats))
         if first := check.first_violation:
@@ -194,9 +194,9 @@ class InterfaceObservation:
     traffic: Traffic
     waits: list[Wait]
     decoder: Decoder | None
-    exchange: Exchange | None  # of a clockless protocol
     flushed_a_stall: bool
     starts_in_mid_traffic: bool
+    exchange: Exchange | None = None  # of a clockless protocol
     next_edge_violations: Sequence[Violation] = ()  # that one more edge would find
 
     @property
@@ -227,13 +227,12 @@ class Observations:
 
     @staticmethod
     def joined(parts: Sequence[Observations]) -> Observations:
-        return Observations(
-            *([x for part in parts for x in vars(part)[name]] for name in vars(Observations()))
-        )
+        names = vars(Observations())
+        return Observations(*([item for part in parts for item in vars(part)[name]] for name in names))
 
 
 def end_warning(violation: Violation) -> Diagnostic:
-    """The warning for a violation that one more edge would have shown."""
+    """Make the warning for a violation that one more edge would have shown."""
     if changed := [reading.label for reading in violation.readings if reading.old is not None]:
         return Notice.CHANGED_AT_END(violation.interface, rule=violation.rule, signals=changed)
     return Notice.FAILS_AT_END(violation.interface, rule=violation.rule, summary=violation.summary)

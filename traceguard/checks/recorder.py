@@ -27,6 +27,8 @@ class _Recorded(NamedTuple):
 
 
 class Attempt(NamedTuple):
+    """The cycles over which an attempt ran until it failed."""
+
     start: int
     cycle: int  # in which it failed
     unfolded: int
@@ -66,12 +68,11 @@ class Waveform:
     @property
     def rows(self) -> list[Row]:
         places = range(len(self.excerpt.cycles))
-        return [
-            Row(label, [self.excerpt.columns[n].text(p) for p in places]) for n, label in self.labels.items()
-        ]
+        columns = self.excerpt.columns
+        return [Row(label, [columns[n].text(p) for p in places]) for n, label in self.labels.items()]
 
     def narrowed(self, context: int) -> Waveform:
-        """A copy, as if it had been recorded with this context."""
+        """Return a copy that looks as if it had been recorded with this context."""
         narrow = copy.copy(self)
         narrow.excerpt = self.excerpt.rows(np.isin(self.excerpt.cycles, self.attempt.cycles_shown(context)))
         return narrow
@@ -94,12 +95,11 @@ class Recorder:
     def begin(self, edges: Edges, columns: Sequence[Logic]) -> None:
         self._block = edges, columns
         for waveform in self._growing:
-            waveform.excerpt = waveform.excerpt.followed_by(
-                self._of_block(range(edges.first_cycle, waveform.last_cycle + 1))
-            )
+            later = self._of_block(range(edges.first_cycle, waveform.last_cycle + 1))
+            waveform.excerpt = waveform.excerpt.followed_by(later)
 
     def capture(self, labels: dict[int, str], start: int, cycle: int) -> Waveform:
-        """The columns in `labels`, around an attempt that has failed in this block."""
+        """Make a waveform of the columns in `labels`, around an attempt that has failed in this block."""
         attempt = Attempt(start, cycle, self._unfolded)
         wanted = attempt.cycles_shown(self._context)
         self._growing.append(Waveform(labels, self._gather(wanted), wanted[-1], attempt))
@@ -110,9 +110,8 @@ class Recorder:
         assert self._block
         stop = self._block[0].first_cycle + len(self._block[0])
         openings = (cycle for start in waiting_since for cycle in range(start - 1, start + 3))
-        self._kept = self._gather(
-            sorted({*openings, *range(stop - max(self._context, self._unfolded) - 2, stop)})
-        )
+        latest = range(stop - max(self._context, self._unfolded) - 2, stop)
+        self._kept = self._gather(sorted({*openings, *latest}))
         self._growing = [waveform for waveform in self._growing if waveform.last_cycle >= stop]
         self._block = None
 
@@ -134,7 +133,6 @@ class Recorder:
     def _of_block(self, cycles: Iterable[int]) -> _Recorded:
         assert self._block
         edges, columns = self._block
-        rows = np.array(
-            [row for cycle in cycles if 0 <= (row := cycle - edges.first_cycle) < len(edges)], np.int64
-        )
+        wanted = (cycle - edges.first_cycle for cycle in cycles)
+        rows = np.array([row for row in wanted if 0 <= row < len(edges)], np.int64)
         return _Recorded(rows + edges.first_cycle, edges.times(rows), [column[rows] for column in columns])

@@ -53,7 +53,7 @@ class UserClock:
 
     @property
     def shown(self) -> list[Signal]:
-        """The signals that make it."""
+        """The signals that the clocking event is made of."""
         return [*(self._clock.signals if self._clock.event != "change" else ()), *self.signals]
 
     @property
@@ -86,19 +86,16 @@ class UserClock:
 
 
 def clock_of(assertion: Assertion, source: Source, default: Clock | None) -> UserClock:
-    clocking = assertion.clocking
+    """Return the clocking event that an assertion is sampled on in this trace."""
+    clocking, place = assertion.clocking, assertion.place
     if source.one_step_per_cycle:
         if clocking and clocking.edge != "change" and clocking.expr.op not in ("signal", "port"):
-            raise TraceguardError(
-                f"{assertion.place}: a capture has no edges. Write @(posedge clk iff enable)."
-            )
+            raise TraceguardError(f"{place}: a capture has no edges. Write @(posedge clk iff enable).")
         return UserClock(EVERY_SAMPLE, gate=clocking.gate if clocking else None)
     if clocking is None:
-        if default is None:
-            raise TraceguardError(
-                f"{assertion.place}: this assertion has no clock. Add @(posedge clk), or use --clock."
-            )
-        return UserClock(default)
+        if default:
+            return UserClock(default)
+        raise TraceguardError(f"{place}: this assertion has no clock. Add @(posedge clk), or use --clock.")
     edge, expr, gate = clocking
     if edge == "change":
         read = (signal for term in assertion.body.terms() for signal in term.signals)
@@ -143,19 +140,16 @@ class RuleFiles(Checker):
                 seen[name, assertion.name] += 1
                 if (count := seen[name, assertion.name]) > 1:
                     assertion = assertion._replace(name=f"{assertion.name}#{count}")
-                self._rules.append(Rule(assertion, name))
+                self._rules.append(rule := Rule(assertion, name))
                 user_clock = clock_of(assertion, source, default_clock)
-                groups.setdefault((user_clocks.setdefault(user_clock.key, user_clock), own_scope), []).append(
-                    self._rules[-1]
-                )
-        self._monitors: dict[UserClock, list[AssertionMonitor]] = {
-            user_clock: [] for user_clock in user_clocks.values()
-        }
+                user_clock = user_clocks.setdefault(user_clock.key, user_clock)
+                groups.setdefault((user_clock, own_scope), []).append(rule)
+        self._monitors: dict[UserClock, list[AssertionMonitor]] = {}
         for (user_clock, own_scope), rules in groups.items():
             shown = signals_read((rule.assertion for rule in rules), own_scope)
             monitor = AssertionMonitor(rules, shown, options.context, UNFOLDED)
             monitor.from_power_on = not source.one_step_per_cycle and options.start is None
-            self._monitors[user_clock].append(monitor)
+            self._monitors.setdefault(user_clock, []).append(monitor)
         self.clocks = [clock for user_clock in self._monitors for clock in user_clock.shared]
         self.signals = [signal for user_clock in self._monitors for signal in user_clock.signals]
         self.signals += [signal for rule in self._rules for signal in rule.reads]
@@ -179,21 +173,19 @@ class RuleFiles(Checker):
                 monitor.start_period(time)
 
     def observations(self, next_edge: BlockView | None) -> Observations:
-        checks = {
-            rule: check.amended(
-                signals=[*clock.shown, *(s.expr.detail for s in each.signals if s.expr.detail in rule.reads)]
-            )
-            for clock, monitors in self._monitors.items()
-            for each in monitors
-            for rule, check in zip(each.rules, each.checks(), strict=True)
-        }
+        checks = {}
+        for clock, monitors in self._monitors.items():
+            for monitor in monitors:
+                signals = [signal.expr.detail for signal in monitor.signals]
+                for rule in monitor.rules:
+                    read = [signal for signal in signals if signal in rule.reads]
+                    checks[rule] = rule.tally().amended(signals=[*clock.shown, *read])
         seen = Observations(checks=[checks[rule] for rule in self._rules])
         seen.diagnostics += [*(Notice.ASSUMED(assumption=note) for note in self._notes), *self._cover_notes()]
         for signal, default in self._defaults.items():
             if (value := self._simulated.get(signal, default)) != default:
-                seen.diagnostics.append(
-                    Notice.OTHER_PARAMETER(signal.path, name=signal.name, value=value, default=default)
-                )
+                notice = Notice.OTHER_PARAMETER(signal.path, name=signal.name, value=value, default=default)
+                seen.diagnostics.append(notice)
         for clock, monitors in self._monitors.items():
             if clock.name and not clock.cycles:
                 seen.diagnostics.append(Notice.IDLE_CLOCK(clock.name))
@@ -201,9 +193,8 @@ class RuleFiles(Checker):
                 seen.cycles.append((clock.name, clock.cycles))
             elif next_edge and clock.shared[0] in next_edge.edges:
                 samples = clock.samples(next_edge)
-                seen.diagnostics += (
-                    end_warning(v) for each in monitors for v in each.next_edge_violations(samples)
-                )
+                for monitor in monitors:
+                    seen.diagnostics += map(end_warning, monitor.next_edge_violations(samples))
         return seen
 
     def _cover_notes(self) -> Iterator[Diagnostic]:
@@ -220,11 +211,7 @@ class RuleFiles(Checker):
 
 
 def signals_read(assertions: Iterable[Assertion], scope: Scope) -> list[BoundSignal]:
-    """The signals that they read, named from the scope."""
+    """List the signals that the assertions read, each labelled with its path from the scope."""
     signals = dict.fromkeys(s for each in assertions for expr in each.expressions() for s in expr.signals)
-    return [
-        BoundSignal.of(s)._replace(
-            label=".".join((*s.scope[len(scope) :], s.name)) if within(s.scope, scope) else s.path
-        )
-        for s in signals
-    ]
+    labels = {s: ".".join((*s.scope[len(scope) :], s.name)) for s in signals if within(s.scope, scope)}
+    return [BoundSignal.of(s)._replace(label=labels.get(s, s.path)) for s in signals]

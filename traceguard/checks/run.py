@@ -32,11 +32,11 @@ class Checker(ABC):
         """Take the next block."""
 
     def observations(self, next_edge: BlockView | None) -> Observations:
-        """What it has seen. `next_edge` holds the final values, and an edge of each clock still running."""
+        """Return what it has seen. `next_edge` has the final values, and an edge of each running clock."""
         return Observations()
 
     def so_far(self) -> Observations:
-        """What it has seen up to now. More blocks will follow."""
+        """Return what it has seen up to now, and stay ready for more blocks."""
         return self.observations(None)
 
     def start_period(self, time: int) -> None:  # noqa: B027 - some checkers have no checks
@@ -51,13 +51,10 @@ class Plan(NamedTuple):
 
     @property
     def signals(self) -> set[Signal]:
-        """All that its checkers read."""
+        """The signals that the pass has to read."""
         clocks = (signal for checker in self.checkers for clock in checker.clocks for signal in clock.signals)
-        return {
-            *self.sampled_after,
-            *clocks,
-            *(signal for checker in self.checkers for signal in checker.signals),
-        }
+        read = (signal for checker in self.checkers for signal in checker.signals)
+        return {*self.sampled_after, *clocks, *read}
 
 
 class Observed(NamedTuple):
@@ -125,9 +122,8 @@ class _Pass:
             return None
         truncation = self._source.truncation if self._span.reached_the_end else None
         next_edge = self._next_edge(block) if self._span.reached_the_end and not truncation else None
-        return self._observed([checker.observations(next_edge) for checker in checkers])._replace(
-            truncation=truncation
-        )
+        observed = self._observed([checker.observations(next_edge) for checker in checkers])
+        return observed._replace(truncation=truncation)
 
     def _by_period(self, block: Block) -> Iterator[Block]:
         """Split a block, and start a period before the first step at or after each of their times."""
@@ -147,11 +143,9 @@ class _Pass:
 
     def _next_edge(self, last: Block) -> BlockView:
         held, cycles = last.held(), self._timeline.cycles
-        running = [
-            clock
+        edges = {
+            clock: Edges(held, np.zeros(1, np.int32), count)
             for clock, count in cycles.items()
             if clock.name and count and not held[clock.signals[0]].values.is_unknown()[0]
-        ]
-        return BlockView(
-            held, {clock: Edges(held, np.zeros(1, np.int32), cycles[clock]) for clock in running}, ()
-        )
+        }
+        return BlockView(held, edges, ())

@@ -73,11 +73,8 @@ class FlowChecker(Checker):
         options: Options,
         timescale: Timescale | None,
     ) -> None:
-        asked = (
-            [_field(name) for name in re.findall(r"\w+", options.flow_fields)]
-            if options.flow_fields
-            else None
-        )
+        names = options.flow_fields
+        asked = [_field(name) for name in re.findall(r"\w+", names)] if names else None
 
         def end(binding: Binding) -> End:
             is_msb_first = options.flow_msb_first or binding.protocol.family.is_msb_first
@@ -89,10 +86,9 @@ class FlowChecker(Checker):
             layout = FlowLayout(*own, asked, options.flow_by and _field(options.flow_by))
             self._rivals.append(Flow(source, sink, layout, clocking))
         self._period_starts, self._timescale = [0], timescale
-        self.signals = [
-            signal for flow in self._rivals for domain in flow.domains for signal in domain.signals
-        ]
-        self.clocks = [clock for flow in self._rivals for domain in flow.domains for clock in domain.clocks]
+        domains = [domain for flow in self._rivals for domain in flow.domains]
+        self.signals = [signal for domain in domains for signal in domain.signals]
+        self.clocks = [clock for domain in domains for clock in domain.clocks]
 
     def feed(self, view: BlockView) -> None:
         for flow in self._rivals:
@@ -115,32 +111,21 @@ class FlowChecker(Checker):
         check = Check(RULE, flow.name, CheckKind.FLOW, flow.compared, ends=[end.name for end in flow.ends])
         check.pending = sum(words.words for words in flow.in_flight if words.until != "reset")
         check.is_firm = len(self._rivals) == 1 and all(report.is_firm for report in reports)
-        check.signals = [
-            *(s for each in reports if each.clock for s in each.clock.signals),
-            *flow.domains[0].signals,
-            *flow.domains[1].signals,
-        ]
+        clocks = (signal for report in reports if report.clock for signal in report.clock.signals)
+        check.signals = [*clocks, *flow.domains[0].signals, *flow.domains[1].signals]
         for start, stop in pairwise([*self._period_starts, math.inf]):
             check.start_period(int(start))
             if own := [finding for finding in findings if start <= finding.received["time"][0] < stop]:
                 check.failures += len(own)
                 check.first_violation = _violation(flow, own, self._timescale)
         words_in, words_out = (domain.monitor.channel.transfers for domain in flow.domains)
-        kinds, records = (
-            Counter(f.kind for f in findings),
-            [_as_record(flow, f) for f in findings[:_MOST_LISTED]],
-        )
+        kinds = Counter(finding.kind for finding in findings)
+        records = [_as_record(flow, finding) for finding in findings[:_MOST_LISTED]]
         result = FlowResult(flow.name, list(flow.layout.widths), words_in, words_out, dict(kinds), records)
         obstacles = (report.obstacle(end.name) for end, report in zip(flow.ends, reports, strict=True))
+        obstacle = next(filter(None, obstacles), None)
         in_flight = sorted(flow.in_flight, key=lambda words: words.time)
-        return FlowObservation(
-            flow.ends,
-            check.snapshot(),
-            result,
-            in_flight,
-            _outcome(flow),
-            next(filter(None, obstacles), None),
-        )
+        return FlowObservation(flow.ends, check.snapshot(), result, in_flight, _outcome(flow), obstacle)
 
 
 def _outcome(flow: Flow) -> Diagnostic | None:
@@ -171,7 +156,7 @@ def _without_idle_keep(
 
 
 def _field(name: str) -> str:
-    """A field by its common name, whatever its letter case, and without a `t` before it."""
+    """Return a field's common name, in lower case and without a `t` before it."""
     return re.sub(r"^t(?=data$|keep$|strb$|last$|id$|dest$|user$)", "", name.strip().lower())
 
 
@@ -183,9 +168,8 @@ def _as_record(flow: Flow, finding: Finding) -> dict[str, Any]:
         return {"word": int(units["number"][0]), **moment, "fields": flow.layout.describe(units, 0)}
 
     parts = {"received": finding.received, "expected": finding.expected, "original": finding.original}
-    return {"kind": finding.kind, "words": finding.words} | {
-        name: word(units) for name, units in parts.items()
-    }
+    described = {name: word(units) for name, units in parts.items()}
+    return {"kind": finding.kind, "words": finding.words, **described}
 
 
 def _violation(flow: Flow, findings: Sequence[Finding], timescale: Timescale | None) -> Violation:

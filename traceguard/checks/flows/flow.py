@@ -26,7 +26,6 @@ class Batch(NamedTuple):
 
     moments: Table
     columns: dict[str, Logic]
-    resets: list[tuple[int, bool]]  # the times at which reset began or ended, and which
 
 
 class WordCollector:
@@ -34,7 +33,8 @@ class WordCollector:
 
     def __init__(self, channel: Channel, fields: Mapping[str, Expr]) -> None:
         self.channel = channel
-        self.batches: list[Batch] = []
+        self.batches: list[Batch] = []  # not yet cut into units; none is empty
+        self.resets: list[list[int]] = []  # the start and end time of each in this segment
         self.starts_in_reset: bool | None = None  # None before the segment's first edge
         self._fields = fields
         self._was_in_reset = False
@@ -42,7 +42,7 @@ class WordCollector:
 
     def end_segment(self) -> None:
         self.channel.stalled_since = self.starts_in_reset = None
-        self._reset_rose = False
+        self.resets, self._reset_rose = [], False
 
     def feed(self, samples: Samples) -> None:
         # A pulse between two edges counts as a reset too, since it may have emptied the design.
@@ -68,13 +68,34 @@ class WordCollector:
         in_reset = evaluate.truth(IN_RESET)
         if self.starts_in_reset is None:
             self.starts_in_reset = bool(in_reset[0])
-        self.batches.append(Batch(moments, columns, self._resets(edges, in_reset | rises[:-1])))
+        if len(rows):
+            self.batches.append(Batch(moments, columns))
+        self._note_resets(edges, in_reset | rises[:-1])
         self.channel.release()
 
-    def _resets(self, edges: Edges, touched: Mask) -> list[tuple[int, bool]]:
+    def take(self, holds_back: bool) -> Batch:
+        """Hand over the words so far. The last with any bytes can be held back, with those after it."""
+        batches, self.batches = self.batches, []
+        moments, columns = batches[0]
+        if len(batches) > 1:
+            moments = Table({name: np.concatenate([b.moments[name] for b in batches]) for name in moments})
+            columns = {name: Logic.stack([b.columns[name] for b in batches]) for name in columns}
+        if not holds_back:
+            return Batch(moments, columns)
+        count = moments.size - 1
+        if "keep" in columns and len(filled := np.flatnonzero(~columns["keep"].is_false())):
+            count = int(filled[-1])
+        self.batches = [Batch(moments.part(count, None), {n: c[count:] for n, c in columns.items()})]
+        return Batch(moments.part(0, count), {n: c[:count] for n, c in columns.items()})
+
+    def _note_resets(self, edges: Edges, touched: Mask) -> None:
         turns = np.flatnonzero(np.diff(touched, prepend=self._was_in_reset))
         self._was_in_reset = bool(touched[-1])
-        return list(zip(edges.times(turns).tolist(), touched[turns].tolist(), strict=True))
+        for time, begins in zip(edges.times(turns).tolist(), touched[turns].tolist(), strict=True):
+            if begins:
+                self.resets.append([time, NEVER])
+            elif self.resets:
+                self.resets[-1][1] = time
 
 
 class Flow:
@@ -102,8 +123,7 @@ class Flow:
     def _start_segment(self) -> None:
         self._boards: dict[int, Scoreboard] = {}
         self._cutters = [Cutter(self.layout, is_source) for is_source in (True, False)]
-        self._resets: list[list[list[int]]] = [[], []]  # of each end
-        self._held_back: list[tuple[Table, dict[str, Logic]] | None] = [None, None]
+        self._known_resets = 0  # how many the scoreboards have been told of
 
     def feed(self, view: BlockView) -> None:
         if view.block.starts_segment:
@@ -128,64 +148,37 @@ class Flow:
         self._start_segment()
 
     def _compare(self, is_final: bool) -> None:
-        known = sum(map(len, self._resets))
-        units = [self._take(side, is_final) for side in (0, 1)]
-        resets = sorted(reset for own in self._resets for reset in own)
-        for board in self._boards.values() if len(resets) > known else ():
-            board.note_resets(resets[known:])
-        for side, table in enumerate(units):
-            for key, own in _by_key(table):
-                board = self._boards.get(key) or self._new_board(key, resets)
-                if side:
-                    board.received = board.received.plus(own)
-                else:
-                    board.sent = board.sent.plus(own)
-        stall, held = self.domains[0].monitor.channel.stalled_since, self._held_back[0]
-        on_offer = int(held[0]["shown"][0]) if held else stall and stall.time
+        source, sink = (domain.monitor for domain in self.domains)
+        resets = sorted([*source.resets, *sink.resets])
         for board in self._boards.values():
-            board.advance(is_final, on_offer)
+            board.resets += resets[self._known_resets :]
+        self._known_resets = len(resets)
+        for key, units in self._units(0, is_final):
+            board = self._board(key, resets)
+            board.sent = board.sent.plus(units)
+        for key, units in self._units(1, is_final):
+            board = self._board(key, resets)
+            board.received = board.received.plus(units)
+        stall, held = source.channel.stalled_since, source.batches
+        waiting_since = int(held[0].moments["shown"][0]) if held else stall and stall.time
+        for board in self._boards.values():
+            board.advance(is_final, waiting_since)
 
-    def _new_board(self, key: int, resets: list[list[int]]) -> Scoreboard:
-        is_aligned = any(domain.monitor.starts_in_reset for domain in self.domains)
-        bits = self.layout.widths.get("data") or sum(self.layout.widths.values())
-        board = self._boards[key] = Scoreboard(
-            bits, self.layout.units_per_word(self.layout.ends[1]), is_aligned
-        )
-        board.note_resets(resets)
-        return board
+    def _board(self, key: int, resets: list[list[int]]) -> Scoreboard:
+        if key not in self._boards:
+            is_aligned = any(domain.monitor.starts_in_reset for domain in self.domains)
+            bits = self.layout.widths.get("data") or sum(self.layout.widths.values())
+            units_per_word = self.layout.units_per_word(self.layout.ends[1])
+            self._boards[key] = Scoreboard(bits, units_per_word, is_aligned, resets)
+        return self._boards[key]
 
-    def _take(self, side: int, is_final: bool) -> Table:
-        """The units of the words that an end has collected."""
-        domain = self.domains[side]
-        batches, domain.monitor.batches = domain.monitor.batches, []
-        for time, begins in (turn for batch in batches for turn in batch.resets):
-            if begins:
-                self._resets[side].append([time, NEVER])
-            elif self._resets[side]:
-                self._resets[side][-1][1] = time
-        parts = [
-            *filter(None, [self._held_back[side]]),
-            *((b.moments, b.columns) for b in batches if b.moments.size),
-        ]
-        if not parts:
-            return Table()
-        moments, columns = parts[0]
-        if len(parts) > 1:
-            moments = Table({name: np.concatenate([part[0][name] for part in parts]) for name in moments})
-            columns = {name: Logic.stack([part[1][name] for part in parts]) for name in columns}
-        self._held_back[side] = None
-        if self.layout.is_split and not is_final:  # the next word may be empty, and end this one's packet
-            count = _whole_words(columns, moments.size)
-            self._held_back[side] = moments.part(count, None), {n: c[count:] for n, c in columns.items()}
-            moments, columns = moments.part(0, count), {n: c[:count] for n, c in columns.items()}
-        return self._cutters[side].cut(moments, columns) if moments.size else Table()
-
-
-def _whole_words(columns: dict[str, Logic], count: int) -> int:
-    """The words before the last one that has any bytes."""
-    if "keep" not in columns or not len(filled := np.flatnonzero(~columns["keep"].is_false())):
-        return count - 1
-    return int(filled[-1])
+    def _units(self, side: int, is_final: bool) -> Iterator[tuple[int, Table]]:
+        """Cut the words that an end has collected into units, and group those by key."""
+        if (collector := self.domains[side].monitor).batches:
+            # The next word may be empty, and end the packet of the last one.
+            moments, columns = collector.take(holds_back=self.layout.is_split and not is_final)
+            if moments.size:
+                yield from _by_key(self._cutters[side].cut(moments, columns))
 
 
 def _by_key(units: Table) -> Iterator[tuple[int, Table]]:

@@ -30,7 +30,7 @@ class End(NamedTuple):
 
 
 class FlowLayout:
-    """Which fields are compared, at which widths."""
+    """Says which fields of a flow are compared, and at which widths."""
 
     def __init__(self, source: End, sink: End, asked: Sequence[str] | None, key: str | None) -> None:
         self.ends = source, sink
@@ -41,15 +41,11 @@ class FlowLayout:
                     advice = did_you_mean(name, end.fields, f"It has {listed(end.fields) or 'none'}.")
                     raise TraceguardError(f"--flow: {end.name} has no field {name!r}.{advice}")
         shared = [name for name in source.fields if name in sink.fields]
-        usual = [
-            name for name in shared if (name in DEFAULT_FIELDS if "data" in shared else name not in _ROUTING)
-        ]
-        names = list(asked or usual)
+        usual = DEFAULT_FIELDS if "data" in shared else set(shared).difference(_ROUTING)
+        names = list(asked or (name for name in shared if name in usual))
         if not asked and set(names) <= {"keep", "last"}:
-            has = [f"{end.name} has {listed(end.fields) or 'no payload'}" for end in self.ends]
-            raise TraceguardError(
-                f"--flow finds no data to compare: {listed(has)}. Choose with --flow-fields."
-            )
+            has = listed(f"{end.name} has {listed(end.fields) or 'no payload'}" for end in self.ends)
+            raise TraceguardError(f"--flow finds no data to compare: {has}. Choose with --flow-fields.")
         self.uses_keep = not asked or "keep" in asked
         self.widths = {name: min(end.fields[name].width for end in self.ends) for name in names}
         self.is_split = "data" in names and source.fields["data"].width != sink.fields["data"].width
@@ -58,7 +54,7 @@ class FlowLayout:
             self.widths.pop("keep", None)
 
     def read(self, end: End) -> list[str]:
-        """The fields to sample at this end."""
+        """List the fields to sample at this end."""
         extra = [self.key, "keep" if self.uses_keep else None, "empty" if self.uses_keep else None]
         return list(dict.fromkeys([*self.widths, *(name for name in extra if name and name in end.fields)]))
 
@@ -72,11 +68,9 @@ class FlowLayout:
         return width // keep.width if keep and width % keep.width == 0 else width
 
     def describe(self, units: Table, place: int) -> dict[str, str]:
-        """One unit's fields, in hexadecimal."""
-        packed = Logic.from_words(
-            sum(self.widths.values()), *(units[p][[place]] for p in ("value", "unknown"))
-        )
-        bits, texts = packed.text(0), {}
+        """Return one unit's fields in hexadecimal."""
+        value, unknown = units["value"][[place]], units["unknown"][[place]]
+        bits, texts = Logic.from_words(sum(self.widths.values()), value, unknown).text(0), {}
         for name, width in self.widths.items():
             texts[name], bits = hexadecimal(bits[:width]), bits[width:]
         return texts
@@ -107,7 +101,7 @@ class Cutter:
         return moments.with_columns(value=words(packed.value), unknown=words(packed.unknown_plane))
 
     def _kept(self, columns: Mapping[str, Logic], lanes: int) -> Mask | None:
-        """In the shape (words, lanes), lowest bits first; None if all are. An unknown keep keeps."""
+        """Mark each word's kept lanes, lowest first, or return None if all are. An unknown keep keeps."""
         width = columns["data"].width
         if "empty" in columns and "last" in columns and width % 8 == 0:
             empty = words(columns["empty"].ones)[:, 0] * columns["last"].is_true()
@@ -134,11 +128,8 @@ class Cutter:
     def _split(
         self, moments: Table, fields: dict[str, Logic], columns: Mapping[str, Logic]
     ) -> tuple[Table, dict[str, Logic]]:
-        data, width, lanes = (
-            columns["data"],
-            self._layout.widths["data"],
-            self._layout.units_per_word(self._end),
-        )
+        data, width = columns["data"], self._layout.widths["data"]
+        lanes = self._layout.units_per_word(self._end)
         order = slice(None, None, -1 if self._end.is_msb_first else 1)
         kept = self._kept(columns, lanes)
         owners, places = np.nonzero(np.ones((len(data), lanes), bool) if kept is None else kept[:, order])

@@ -49,9 +49,7 @@ class GoldenMachine(Checker):
             clock = nearest_clock(machine.clock, source, home)
         self._has_ticked = False
         shown = bound.register.expr if bound.register else ex.concatenate([*map(ex.of_signal, observed)])
-        watched = ClockedSignals(
-            [home], observed[0].name, [shown], [ex.of_signal(signal) for signal in inputs]
-        )
+        watched = ClockedSignals([home], observed[0].name, [shown], [*map(ex.of_signal, inputs)])
         self._context = context
         self._domain: Domain[MachineMonitor] = Domain(watched, clocking, self._new_monitor, clock, reset)
         self.clocks = self._domain.clocks
@@ -73,20 +71,18 @@ class GoldenMachine(Checker):
         clocking, monitor = domain.report(), domain.monitor
         if obstacle := clocking.obstacle(machine.name, "replayed"):
             return Observations(errors=[obstacle])
-        assert clocking.clock
-        if clocking.clock.name and not self._has_ticked:
-            return Observations(errors=[Notice.IDLE_MACHINE_CLOCK(machine.name, clock=clocking.clock.name)])
+        clock = clocking.clock
+        assert clock
+        if clock.name and not self._has_ticked:
+            return Observations(errors=[Notice.IDLE_MACHINE_CLOCK(machine.name, clock=clock.name)])
         resets = (signal for line in clocking.resets for signal in line.signal.expr.signals)
-        shown = [*clocking.clock.signals, *resets, *bound.observed, *bound.stimuli, *bound.addressing]
+        shown = [*clock.signals, *resets, *bound.observed, *bound.stimuli, *bound.addressing]
         check = monitor.check().amended(is_firm=clocking.is_firm, signals=shown)
         checked_by: Literal["state", "outputs"] = "state" if bound.register else "outputs"
         taken, faulty = list(monitor.replay.taken), [replace(arc) for arc in monitor.faulty.values()]
-        found = MachineResult(
-            machine, self._scope, clocking.clock, clocking.resets, checked_by, taken, faulty
-        )
-        seen = Observations(
-            checks=[check], machines=[found], diagnostics=list(self._diagnostics(monitor.replay))
-        )
+        found = MachineResult(machine, self._scope, clock, clocking.resets, checked_by, taken, faulty)
+        seen = Observations(checks=[check], machines=[found])
+        seen.diagnostics += self._diagnostics(monitor.replay)
         if next_edge and domain.clock in next_edge.edges and not check.failures:
             monitor.feed(domain.samples(next_edge))
             if (last := monitor.check().first_violation) and last.details["arc"] != "unexpected":
@@ -109,7 +105,7 @@ class GoldenMachine(Checker):
 
 
 def nearest_clock(clock: Expression, source: Source, home: Scope) -> Clock:
-    """Of the signals that a table's `clock` may mean, the one nearest to the state register's scope."""
+    """Find the signal that a table's `clock` means: the match nearest to the state register's scope."""
     name = clock.text.split()[-1]
     nearest = next((scope for scope in enclosing([home]) if source.hierarchy.matching(name, scope)), ())
     try:

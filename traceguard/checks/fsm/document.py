@@ -22,14 +22,14 @@ _TOKEN = re.compile(rf"#[^\n]*|{_LONG_STRING}|(?P<word>{_WORD})(?P<equals>[ \t]*
 
 
 class Expression(NamedTuple):
-    """SystemVerilog, as a table gives it."""
+    """The text of a SystemVerilog expression in a table, and its place there."""
 
     text: str
     place: str
 
 
 class Entry(NamedTuple):
-    """A value in the file."""
+    """A value in the file, with its place and the methods that check its type."""
 
     value: Any
     file: str
@@ -45,7 +45,7 @@ class Entry(NamedTuple):
         return TraceguardError(f"{self.place}: {problem}")
 
     def table(self, keys: Collection[str] | None = None, required: Collection[str] = ()) -> dict[str, Entry]:
-        """Its members. With `keys`, any other is refused."""
+        """Return the members of a table. With `keys`, any other is refused."""
         if not isinstance(self.value, dict):
             raise self.error(f"this must be a table of `name = value`, not {self.value!r}.")
         members = {}
@@ -61,7 +61,7 @@ class Entry(NamedTuple):
         return members
 
     def items(self) -> list[Entry]:
-        """The members of a list. A lone value is a list of one."""
+        """Return the members of a list. A lone value is a list of one."""
         if not isinstance(self.value, list):
             return [self]
         return [
@@ -76,9 +76,8 @@ class Entry(NamedTuple):
 
     def number(self, lowest: int, highest: int) -> int:
         if type(self.value) is not int or not lowest <= self.value <= highest:
-            raise self.error(
-                f"this must be a whole number from {lowest:,} to {highest:,}, not {self.value!r}."
-            )
+            wanted = f"a whole number from {lowest:,} to {highest:,}"
+            raise self.error(f"this must be {wanted}, not {self.value!r}.")
         return self.value
 
     def expression(self) -> Expression:
@@ -97,17 +96,14 @@ class Entry(NamedTuple):
         return f" Move it above [{holders[0]}], or TOML reads it as part of that table." if holders else ""
 
 
-def built_in_names() -> list[str]:
-    return sorted(file.stem for file in RULES_FOLDER.glob("*.toml"))
-
-
 def find_document(name: str | os.PathLike[str]) -> Path:
-    """A file, or the built-in machine or model of that name."""
+    """Find the built-in machine or model of this name, or else the file."""
     path, built_in = Path(name), os.fspath(name).lower().replace("-", "_")
-    if built_in in built_in_names():
+    known = sorted(file.stem for file in RULES_FOLDER.glob("*.toml"))
+    if built_in in known:
         return RULES_FOLDER / f"{built_in}.toml"
     if not path.exists():
-        advice = did_you_mean(path.stem, built_in_names(), f"Built in are {listed(built_in_names())}.")
+        advice = did_you_mean(path.stem, known, f"Built in are {listed(known)}.")
         raise TraceguardError(f"{os.fspath(name)!r} is neither a built-in machine nor a file.{advice}")
     return path
 
@@ -125,7 +121,7 @@ def read_document(name: str | os.PathLike[str]) -> Entry:
 
 
 def _with_lines_in_keys(text: str) -> str:
-    """tomllib keeps no positions, so it reads the file a second time, with `to = ` spelt `"7\\0..." = `."""
+    """Put its line into each key, as `"7\\0..." = ` for `to = `, since tomllib keeps no positions."""
     line = 1
 
     def tagged(token: re.Match[str]) -> str:

@@ -44,7 +44,7 @@ class BoundMachine(NamedTuple):
 
     @property
     def observed(self) -> list[Signal]:
-        """What shows the design's state."""
+        """The signals that show the design's state."""
         return signals_of([self.register.expr] if self.register else self.outputs)
 
     @property
@@ -67,7 +67,7 @@ def signals_of(exprs: Iterable[Expr]) -> list[Signal]:
 def elaborate_all(
     given: Iterable[Expression | None], hierarchy: Hierarchy, scope: Scope
 ) -> dict[Expression, Expr]:
-    """Expressions that share a scope. One that is only a signal's name needs no escapes."""
+    """Elaborate expressions that share a scope. One that is only a signal's name needs no escapes."""
     wanted = list(filter(None, given))
     texts = {
         place: f"\\{text} " if re.fullmatch(r"[^\s\\]+", text) and hierarchy.matching(text, scope) else text
@@ -81,7 +81,7 @@ def elaborate_all(
 
 
 def _narrowed(expr: Expr) -> Expr:
-    """`op == 3` widens op to 32 bits, which takes longer than the comparison."""
+    """Compare at the operand's own width. `op == 3` widens op to 32 bits, which is slower than comparing."""
     args = tuple(map(_narrowed, expr.args))
     if expr.op == "equal" and args[0].op == "bits" and args[0].detail == 0 and args[1].op == "const":
         operand, (value, unknown) = args[0].args[0], args[1].detail
@@ -105,16 +105,13 @@ def elaborate(machine: Machine, hierarchy: Hierarchy, scope: Scope = ()) -> Boun
         if exprs[expression].looks_back:
             raise TraceguardError(f"{expression.place}: only events, guards and outputs can use $past.")
     events = [*machine.events, None]
-    guard_places = {guard: len(events) + place for place, guard in enumerate(guards)}
+    guard_places = {guard: len(machine.events) + place for place, guard in enumerate([None, *guards])}
     bound = BoundMachine(
         machine,
         Register(real or exprs[state], machine.states) if state else None,
         [exprs[outputs[name]] if name in outputs else ex.TRUE for name in machine.names] if outputs else [],
         [*(exprs[event] for event in machine.events.values()), ex.TRUE, *(exprs[guard] for guard in guards)],
-        [
-            (events.index(arc.event), guard_places[arc.guard] if arc.guard else len(events) - 1)
-            for arc in machine.arcs
-        ],
+        [(events.index(arc.event), guard_places[arc.guard]) for arc in machine.arcs],
         exprs[machine.key] if machine.key else None,
         exprs[machine.valid] if machine.valid else None,
         exprs[machine.reset] if machine.reset else None,
@@ -131,7 +128,7 @@ def _is_absent(text: str, hierarchy: Hierarchy, scope: Scope) -> bool:
 
 
 def _real_named(state: Expression | None, hierarchy: Hierarchy, scope: Scope) -> Expr | None:
-    """MyHDL declares an enumeration as a real, which no expression may read."""
+    """Find a state that is a real, which no expression may read. MyHDL declares an enumeration as one."""
     if state and any(signal.kind == "real" for signal in hierarchy.matching(state.text, scope)):
         return ex.of_signal(hierarchy.find(state.text, scope))
     return None
@@ -139,9 +136,8 @@ def _real_named(state: Expression | None, hierarchy: Hierarchy, scope: Scope) ->
 
 def _dead_arcs(bound: BoundMachine) -> Iterator[Diagnostic]:
     machine = bound.table
-    reasons = {
-        id(arc): f"no arc leads from {machine.initial} to {arc.source}" for arc in machine.unreachable_arcs()
-    }
+    unreachable = machine.unreachable_arcs()
+    reasons = {id(arc): f"no arc leads from {machine.initial} to {arc.source}" for arc in unreachable}
     reasons |= {id(arc): reason for arc, reason in _arcs_that_no_input_takes(bound)}
     said = {arc.entry.label for arc in machine.arcs if id(arc) not in reasons}
     for arc in machine.arcs:
@@ -151,7 +147,7 @@ def _dead_arcs(bound: BoundMachine) -> Iterator[Diagnostic]:
 
 
 def _arcs_that_no_input_takes(bound: BoundMachine) -> Iterator[tuple[Arc, str]]:
-    """Tries every value of the signals, where they are few. An x or a $past can make more things true."""
+    """Find dead arcs by trying every value of a few signals, unless an x or a $past could make them true."""
     signals = bound.stimuli
     bits = sum(signal.width for signal in signals)
     parts = [part for condition in bound.conditions for part in condition.walk()]
@@ -174,7 +170,7 @@ def _arcs_that_no_input_takes(bound: BoundMachine) -> Iterator[tuple[Arc, str]]:
 
 
 class Register:
-    """Bits are matched by number. A string, or a vector that holds ASCII, is matched by spelling."""
+    """Decodes the design's state register: bits by number, and a string or a vector of ASCII by spelling."""
 
     def __init__(self, expr: Expr, states: Sequence[State]) -> None:
         self.expr = expr
@@ -186,9 +182,8 @@ class Register:
             encoding = state.name if is_string and isinstance(state.encoding, int) else state.encoding
             self._refuse_misfit(state, encoding)
             if self._numbers.setdefault(spelling(encoding), number) != number:
-                raise TraceguardError(
-                    f"{state.place}: another state is spelt {encoding!r} too, but for case."
-                )
+                problem = f"another state is spelt {encoding!r} too, but for case."
+                raise TraceguardError(f"{state.place}: {problem}")
         self._lookup = None
         if expr.width <= LOOKUP_BITS and not self.is_text:
             self._lookup = np.full(1 << expr.width, self.illegal, np.int64)
@@ -208,7 +203,7 @@ class Register:
         return states
 
     def spell(self, values: Logic, row: int) -> str:
-        """A value that is no state."""
+        """Write out a value that is no state."""
         if self.is_text:
             return unpacked_text(values, row)
         return f"{values.width}'b{values.text(row)}"

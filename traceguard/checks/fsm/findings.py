@@ -32,7 +32,7 @@ class Divergence(NamedTuple):
         return self.state is None and self.expected is not None
 
     def __str__(self) -> str:
-        """The difference, worded as a fix to make."""
+        """Word the difference as a fix to make."""
         state, expected, actual = self.state, self.expected, self.actual or "another state"
         if self.kind == "unexpected":
             return f"{self.event} came in {state or 'a state'}, which has no arc for it"

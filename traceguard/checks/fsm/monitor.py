@@ -8,28 +8,32 @@ from pathlib import Path
 
 import numpy as np
 
-from traceguard.checks.fsm import picture, stepping
+from traceguard.checks.fsm import stepping
 from traceguard.checks.fsm.elaboration import BoundMachine
 from traceguard.checks.fsm.findings import Divergence, FaultyArc, Kind
 from traceguard.checks.fsm.replay import Replay, Replayed
 from traceguard.checks.fsm.stepping import NONE, UNEXPECTED
 from traceguard.checks.observations import Check, CheckKind, Violation
-from traceguard.checks.recorder import Recorder
+from traceguard.checks.recorder import Recorder, Row, Waveform
 from traceguard.kernels.numbering import Numbering
 from traceguard.protocols.traffic import Moment
+from traceguard.sva import expr as ex
 from traceguard.sva.evaluator import Samples, changes_of
 from traceguard.sva.expr import Expr
 from traceguard.waves.hierarchy.signals import Signal
+from traceguard.waves.logic import Logic
 from traceguard.waves.values import hexadecimal
 
 RACE_DIVERGENCES = 2
 _MOST_STEPS_SHOWN = 3
+_IN_RESET, _GOLDEN, _SEEN, _TRUTHS = range(4)  # the first columns that are recorded
 
 
 class MachineMonitor:
+    """Replays one machine, counts its faults by arc, and draws the first."""
+
     def __init__(self, bound: BoundMachine, scope: str, reset_lines: Sequence[Expr], context: int) -> None:
         self._bound = bound
-        self._scope = scope
         self._reset_lines = reset_lines
         self._recorder = Recorder(context)
         self._tally = Check(bound.table.name, scope, CheckKind.MACHINE)
@@ -43,7 +47,7 @@ class MachineMonitor:
 
     def feed(self, samples: Samples) -> None:
         if block := self.replay.advance(samples):
-            self._recorder.begin(samples.edges, picture.columns(self._bound, block))
+            self._recorder.begin(samples.edges, _columns(self._bound, block))
             if len(block.faults):
                 self._count(block, samples)
             self._recorder.end([])
@@ -67,7 +71,7 @@ class MachineMonitor:
 
     def _drawn(self, first: Violation) -> Violation:
         assert first.waveform
-        violation = replace(first, waveform=picture.MachineWaveform(first.waveform, self._bound, first.cycle))
+        violation = replace(first, waveform=MachineWaveform(first.waveform, self._bound, first.cycle))
         is_cured = self._late and self._late.steps and not self._late.fault_count and self._raced
         if is_cured and self.replay.fault_count >= RACE_DIVERGENCES:
             violation.blame = "race"
@@ -114,9 +118,8 @@ class MachineMonitor:
             shown = register.spell(samples.edges.sample(changes, after), row)
         event = (arc != NONE and machine.arcs[arc].event) or dict(enumerate(machine.events)).get(first_event)
         golden_arc = None if arc == NONE else arc
-        return Divergence(
-            kind, states.get(source), event, states.get(expected), shown, golden_arc, not register
-        )
+        state, target = states.get(source), states.get(expected)
+        return Divergence(kind, state, event, target, shown, golden_arc, by_outputs=not register)
 
     def _key(self, block: Replayed, row: int) -> str | None:
         key = self._bound.key
@@ -138,7 +141,7 @@ class MachineMonitor:
         facts += [("" if place else "led by", step) for place, step in enumerate(steps)]
         return Violation(
             machine.name,
-            self._scope,
+            self._tally.interface,
             *faulty.first,
             *start,
             "design",
@@ -157,3 +160,55 @@ def _kind(cause: int, source: int, expected: int, actual: int) -> Kind:
     if source == NONE:
         return "wrong"
     return "spurious" if expected == source else "missing" if actual == source else "wrong"
+
+
+def _columns(bound: BoundMachine, block: Replayed) -> list[Logic]:
+    """List the columns to record for a machine's waveform."""
+    planes = (plane.view(np.uint64).reshape(len(block.golden), -1) for plane in (block.seen, block.truths))
+    seen, truths = (Logic.from_words(64 * plane.shape[1], plane) for plane in planes)
+    plain = (block.evaluate(expr) for _, expr in _plain_rows(bound))
+    return [block.in_reset, Logic(32, block.golden.view(np.uint32)), seen, truths, *plain]
+
+
+def _plain_rows(bound: BoundMachine) -> list[tuple[str, Expr]]:
+    """List the rows that are drawn as bits: the key, valid, and the signals behind outputs and events."""
+    addressing = (bound.table.key, bound.key), (bound.table.valid, bound.valid)
+    rows = [(given.text, expr) for given, expr in addressing if given and expr]
+    signals = bound.stimuli if bound.register else [*bound.observed, *bound.stimuli]
+    rows += [(signal.name, ex.of_signal(signal)) for signal in signals if not signal.is_text]
+    return list({expr: (label, expr) for label, expr in rows}.values())
+
+
+class MachineWaveform(Waveform):
+    """A waveform that shows a machine's states and events by name."""
+
+    def __init__(self, recorded: Waveform, bound: BoundMachine, failing: int) -> None:
+        labels = {_TRUTHS + 1 + place: label for place, (label, _) in enumerate(_plain_rows(bound))}
+        labels = {_IN_RESET: "in reset"} | labels
+        super().__init__(labels, recorded.excerpt, recorded.last_cycle, recorded.attempt)
+        self._bound = bound
+        self._failing = failing
+
+    @property
+    def rows(self) -> list[Row]:
+        machine = self._bound.table
+        states = dict(enumerate(machine.names))
+        events = [
+            "+".join(name for bit, name in enumerate(machine.events) if truths >> bit & 1) or "-"
+            for truths in self._numbers(_TRUTHS)
+        ]
+        in_reset, *plain = super().rows
+        named = {"event": events, "golden": [states.get(state, "?") for state in self._numbers(_GOLDEN)]}
+        if self._bound.register:
+            named["actual"] = [states.get(state, "?") for state in self._numbers(_SEEN)]
+        if self._bound.key:
+            named = {label: self._of_own_key(cells, plain[0].cells) for label, cells in named.items()}
+        return [in_reset, *(Row(label, cells, is_text=True) for label, cells in named.items()), *plain]
+
+    def _of_own_key(self, cells: list[str], keys: list[str]) -> list[str]:
+        own = keys[self.cycles.index(self._failing)]
+        return [cell if key == own else "." for cell, key in zip(cells, keys, strict=True)]
+
+    def _numbers(self, column: int) -> list[int]:
+        values = self.excerpt.columns[column]
+        return [int(values.text(row), 2) for row in range(len(values))]

@@ -23,10 +23,10 @@ _WORK_PER_EDGE = 64  # in bytes of a dump
 
 
 class Controls:
-    """`lines` are the conditions behind IN_RESET, which is also true while the state has never been known."""
+    """Turns resets and gaps into the flags that tell the kernel what to do at each edge."""
 
     def __init__(self, lines: Sequence[Expr], latency: int) -> None:
-        self._lines = lines
+        self._lines = lines  # behind IN_RESET, which is also true while the state has never been known
         self._signals = [signal for line in lines for signal in line.signals]
         self._released: set[Expr] = set()
         self._on_pulse = PULSE if latency == 1 else FORGET  # a pulse may or may not drop what is in flight
@@ -42,15 +42,14 @@ class Controls:
         return samples.edges.sample(samples.changes(IN_RESET.detail), after).value
 
     def is_uncertain(self, samples: Samples, in_reset: Mask) -> Mask:
-        """Where IN_RESET is true for a line that has turned x or z since its release."""
+        """Mark the edges at which IN_RESET is true for a line that has turned x or z since its release."""
         is_unknown = np.zeros(len(in_reset), bool)
         for line in self._lines:
             if line in self._released and not in_reset.any():
                 continue
             levels = samples.edges.sample(changes_of(line, samples.changes), self._is_sampled_after(samples))
-            was_released = np.logical_or.accumulate(~levels.is_unknown() & ~in_reset) | (
-                line in self._released
-            )
+            is_released = ~levels.is_unknown() & ~in_reset
+            was_released = np.logical_or.accumulate(is_released) | (line in self._released)
             is_unknown |= was_released & levels.is_unknown() & in_reset
             if was_released.any():
                 self._released.add(line)
@@ -60,20 +59,20 @@ class Controls:
         return any(signal.wires in samples.sampled_after for signal in self._signals)
 
     def advance(self, samples: Samples, in_reset: Mask, is_uncertain: Mask) -> NDArray[np.uint8]:
-        """The first edge of a reset is not skipped: it shows the last arc, unless reset is asynchronous."""
+        """Return the flags of each edge in a block."""
         steps, values = samples.changes(IN_RESET.detail)
         control = np.zeros(len(in_reset) + 1, np.uint8)  # the extra one is the next block's first
         control[np.searchsorted(samples.edges.steps, steps[values.value[1:]], side="right")] = self._on_pulse
         uncertain = np.flatnonzero(is_uncertain)
-        control[uncertain] = control[uncertain + 1] = (
-            self._on_pulse
-        )  # a reset shows at once, or after the edge
+        # A reset shows at once, or after the edge.
+        control[uncertain] = control[uncertain + 1] = self._on_pulse
         control[0] |= self._on_pulse * self._pulsed
         control, self._pulsed = control[:-1], bool(control[-1])
         if self._was_in_reset or in_reset.any():
             follows_reset = np.append(self._was_in_reset, in_reset)
             control[follows_reset[:-1]] = 0
             control[in_reset] = RESET | PULSE
+            # The first edge of a reset is not skipped: it shows the last arc, unless reset is asynchronous.
             control[in_reset & follows_reset[:-1]] |= SKIP
             self._was_in_reset = bool(follows_reset[-1])
         if not self._has_started:
@@ -84,7 +83,7 @@ class Controls:
         return control
 
     def _start(self, samples: Samples, in_reset: Mask, control: NDArray[np.uint8]) -> None:
-        """Before the first edge out of reset there was a real reset only if a line has changed its level."""
+        """Forget the state at the first edge out of reset, unless a line's change shows a real reset."""
         running = np.flatnonzero(~in_reset)[:1]
         for steps, values in map(samples.changes, self._signals):
             known = ~values.is_unknown()
@@ -98,7 +97,7 @@ class Controls:
 
 
 class Replayed(NamedTuple):
-    """A block, edge by edge."""
+    """What the replay saw at each edge of a block."""
 
     in_reset: Logic
     truths: NDArray[np.int64]  # a bit for each condition
@@ -110,11 +109,11 @@ class Replayed(NamedTuple):
 
 
 class Replay:
-    """With `is_reset_racy`, an edge in whose own timestamp the reset changes may have seen either level."""
+    """Steps a golden machine beside the design, block after block."""
 
     def __init__(self, bound: BoundMachine, reset_lines: Sequence[Expr], is_reset_racy: bool = False) -> None:
         self._bound = bound
-        self._is_reset_racy = is_reset_racy
+        self._is_reset_racy = is_reset_racy  # an edge in whose timestamp reset changes may see either level
         self._controls = Controls(reset_lines, bound.table.latency)
         self._evaluator = Evaluator()
         self._looking_back = [expr for expr in (*bound.conditions, *bound.outputs) if expr.looks_back]
@@ -152,7 +151,7 @@ class Replay:
         self._evaluator.release()
 
     def advance(self, samples: Samples) -> Replayed | None:
-        """None for a block without an edge."""
+        """Replay a block. Returns None if it has no edge."""
         may_reset = self._controls.in_reset(samples)
         is_uncertain = self._controls.is_uncertain(samples, may_reset)
         in_reset = may_reset & ~is_uncertain
@@ -190,7 +189,7 @@ class Replay:
         return np.ascontiguousarray(samples.edges.sample(states, after).value)
 
     def _skip_resets(self, control: NDArray[np.uint8], in_reset: Mask, seen: NDArray[np.int64]) -> None:
-        """Reset may mask outputs, or clear what is in flight. Only a plain register is worth reading."""
+        """Skip edges in reset, as it may mask outputs or clear what is in flight. Read a plain register."""
         bound = self._bound
         if in_reset.any():
             is_plain = bound.key is None and bound.table.latency == 1
@@ -230,7 +229,7 @@ class Replay:
 
 
 def packed(masks: Sequence[Mask]) -> NDArray[np.int64]:
-    """A row of words for each edge, with a bit for each mask."""
+    """Pack the masks into a row of words for each edge, with a bit for each mask."""
     result = np.zeros((len(masks[0]), word_count(len(masks))), np.int64)
     for first in range(0, len(masks), 8):
         byte = np.zeros(len(result), np.uint8)
@@ -261,6 +260,5 @@ def _table(bound: BoundMachine) -> NDArray[np.int64]:
     }
     first_arcs = np.searchsorted([numbers[arc.source] for arc in machine.arcs], range(len(numbers) + 1))
     arcs = [(*needs, numbers[arc.target]) for arc, needs in zip(machine.arcs, bound.needs, strict=True)]
-    return np.concatenate(
-        [[header[field] for field in range(len(header))], first_arcs, np.ravel(arcs)], dtype=np.int64
-    )
+    fields = [header[field] for field in range(len(header))]
+    return np.concatenate([fields, first_arcs, np.ravel(arcs)], dtype=np.int64)

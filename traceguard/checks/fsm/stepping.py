@@ -49,7 +49,8 @@ def step_machines(
     golden: Indexes,
     faults: Ints,
 ) -> int:
-    """`truths` has a bit for each condition. `seen` is a state's number, or has a bit for each that fits."""
+    """Step through the edges of a block, and return the number of new faults."""
+    # `truths` has a bit for each condition. `seen` is a state's number, or has a bit for each that fits.
     run[NEW_FAULTS] = 0
     is_simple = table[LATENCY] == 1 and table[TRUTH_WORDS] == 1 and not table[NEEDS_ARC]
     for row in range(rows):
@@ -57,11 +58,8 @@ def step_machines(
         slot = slots[row] * table[SLOT_SIZE]
         if is_simple and not asked and _agrees(table, run, memory, slot, seen, row):
             entry = slot + table[QUEUE_AT]
-            memory[entry + _TICK], memory[entry + _TIME], memory[entry + TRUTHS] = (
-                tick,
-                times[row],
-                truths[row],
-            )
+            memory[entry + _TICK], memory[entry + _TIME] = tick, times[row]
+            memory[entry + TRUTHS] = truths[row]
             golden[row] = memory[slot + FIRST_GUESS]
             continue
         if asked & FORGET:
@@ -84,14 +82,14 @@ def step_machines(
 
 @inline
 def _new_epoch(run: Ints, is_reset: int, judged_from: int) -> None:
-    """Every slot starts afresh when it is next addressed."""
+    """Make every slot start afresh when it is next addressed."""
     run[EPOCH] += 1
     run[IS_RESET], run[JUDGED_FROM] = is_reset, judged_from
 
 
 @inline
 def _agrees(table: Ints, run: Ints, memory: Ints, slot: int, seen: Ints, row: int) -> bool:
-    """A short cut through `_judge` for nearly every edge: one guess, one edge in the queue, and no fault."""
+    """Do the work of `_judge` for nearly every edge: one guess, one edge in the queue, and no fault."""
     is_stale = (memory[slot + _EPOCH] ^ run[EPOCH]) | (memory[slot + _PULSES] ^ run[PULSES])
     if is_stale | (memory[slot + _GUESSES] ^ 1) | memory[slot + _IS_LOST]:
         return False
@@ -297,7 +295,7 @@ def _bit(words: Ints, at: int, bit: int) -> int:
 
 @inline
 def _arc(table: Ints, state: int, memory: Ints, entry: int) -> int:
-    """The state's first arc that applies at an edge."""
+    """Find the state's first arc that applies at an edge."""
     found = NONE
     for arc in range(table[FIRST_ARCS + state + 1] - 1, table[FIRST_ARCS + state] - 1, -1):
         needs = table[ARCS_AT] + 3 * arc
@@ -313,7 +311,7 @@ def _target(table: Ints, arc: int, state: int) -> int:
 
 @inline
 def _event(table: Ints, memory: Ints, entry: int) -> int:
-    """The first that is true at an edge."""
+    """Find the first event that is true at an edge."""
     for event in range(0 if entry == NONE else table[EVENTS]):
         if _bit(memory, entry + TRUTHS, event):
             return event
@@ -329,7 +327,7 @@ def _fits(table: Ints, seen: Ints, row: int, state: int) -> bool:
 
 @inline
 def _fitting(table: Ints, seen: Ints, row: int, likeliest: int) -> int:
-    """The state that the design shows."""
+    """Find the state that the design shows."""
     found = NONE
     for state in range(table[STATES]):
         if _fits(table, seen, row, state):

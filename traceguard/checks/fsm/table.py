@@ -31,7 +31,7 @@ class State(NamedTuple):
 
 
 class Arc(NamedTuple):
-    """One source and one event. An entry of the table with several becomes as many arcs."""
+    """A transition from one state on one event. An entry of the table with several becomes as many arcs."""
 
     source: str
     event: str | None
@@ -104,7 +104,7 @@ def parse_machine(document: Entry) -> Machine:
 
 
 def parse_diagram(name: str, table: Entry, arc_keys: Sequence[str]) -> Machine:
-    """The part that a golden machine shares with a machine of a model."""
+    """Parse the part that a golden machine shares with a machine of a model."""
     keys = table.table(required=_REQUIRED)
     states = _states(keys["states"])
     names = {state.name: number for number, state in enumerate(states)}
@@ -139,7 +139,7 @@ def _states(entry: Entry) -> list[State]:
 
 
 def spelling(encoding: int | str) -> int | str:
-    """VHDL has no letter case, and a fixed-length string is padded."""
+    """Normalise an encoding, since VHDL has no letter case and pads a string of fixed length."""
     return encoding.strip().casefold() if isinstance(encoding, str) else encoding
 
 
@@ -173,7 +173,7 @@ def _arcs(
 
 
 def _without_hidden(arcs: Sequence[Arc]) -> list[Arc]:
-    """An exception may come before a general rule, but every entry must keep some arc."""
+    """Drop the arcs that earlier ones hide, and refuse an entry of the table that is left with none."""
     kept: dict[str, list[Arc]] = {}
     hidden: list[tuple[Arc, Arc]] = []
     for arc in arcs:

@@ -32,7 +32,7 @@ class Cancellations(Checker):
         clock: Clock,
         hierarchy: Hierarchy,
     ) -> None:
-        """`own` are the pair's signals, with its valid and its ready first."""
+        # `own` are the pair's signals, with its valid and its ready first.
         self._handshake, self._clock, self._cycles = own[:2], clock, check.failed_cycles
         self._last_cycle = self._cycles[-1] if check.failures > len(self._cycles) else np.iinfo(np.int64).max
         signals = [signal for bound in own for signal in bound.expr.signals]
@@ -69,30 +69,22 @@ class Cancellations(Checker):
             for level, now in enumerate((values.is_false(), values.is_true())):
                 earlier = np.append(self._levels_before[place, level], now[:-1])
                 self._levels_before[place, level] = now[-1]
-                self._counts[place, level] += [
-                    np.count_nonzero(kinds & own, axis=1) for own in (now, earlier)
-                ]
+                for delay, at_level in enumerate((now, earlier)):
+                    self._counts[place, level, delay] += np.count_nonzero(kinds & at_level, axis=1)
 
     def coincidence(self) -> Coincidence | None:
         counts, totals = self._counts, self._totals
         fits = (counts[..., _FAILED] == totals[_FAILED]) & (10 * counts[..., _KEPT] <= totals[_KEPT])
         # A copy of valid is low whenever valid is, and so explains nothing.
         fits &= (2 * counts[..., _ANY] < totals[_ANY]) & (counts[..., _IDLE] < totals[_IDLE])
-        found = [
-            (
-                not _CANCELS.search(self._bits[bit].name),
-                *counts[bit, level, delay, [_KEPT, _ANY]],
-                delay,
-                bit,
-                level,
-            )
-            for bit, level, delay in np.argwhere(fits).tolist()
-        ]
+        found = []
+        for bit, level, delay in np.argwhere(fits).tolist():
+            is_unnamed = not _CANCELS.search(self._bits[bit].name)
+            found.append((is_unnamed, *counts[bit, level, delay, [_KEPT, _ANY]], delay, bit, level))
         if not found:
             return None
-        is_unnamed, at_level, _, delay, bit, level = min(found)
-        if is_unnamed and totals[_FAILED] < _FEWEST_FAILURES:
+        lacks_name, at_level, _, delay, bit, level = min(found)
+        if lacks_name and totals[_FAILED] < _FEWEST_FAILURES:
             return None
-        return Coincidence(
-            self._bits[bit], level, delay, len(self._cycles), int(totals[_KEPT]), int(at_level)
-        )
+        other_stalls = int(totals[_KEPT])
+        return Coincidence(self._bits[bit], level, delay, len(self._cycles), other_stalls, int(at_level))

@@ -22,7 +22,7 @@ from traceguard.waves.sampling import EVERY_SAMPLE, Clock
 
 
 class InterfaceChecker(Checker):
-    """With `lists`, each interface keeps its transactions."""
+    """Runs a monitor on each interface. With `lists`, each one keeps its transactions."""
 
     def __init__(
         self,
@@ -32,12 +32,8 @@ class InterfaceChecker(Checker):
         context: int,
         lists: bool,
     ) -> None:
-        self._conventions, self._clocking, self._context, self._lists = (
-            bindings.conventions,
-            clocking,
-            context,
-            lists,
-        )
+        self._conventions, self._clocking = bindings.conventions, clocking
+        self._context, self._lists = context, lists
         checked = bindings.checked
         self._domains = {binding: self._domain(binding) for binding in checked}
         self._after = [ex.of_signal(signal) for signal in sampled_after]
@@ -53,16 +49,12 @@ class InterfaceChecker(Checker):
         clocking, (_, clock, reset, *_) = self._clocking, binding.overrides
         watched = clocked_signals(binding)
         if binding.protocol.is_clockless:
-            lines = (
-                reset.expr.signals
-                if reset
-                else clocking.reset_names.candidates(binding.scopes, [binding.stem])
-            )
+            names = clocking.reset_names
+            lines = reset.expr.signals if reset else names.candidates(binding.scopes, [binding.stem])
             signals = [signal for expr in binding.connection.signals.values() for signal in expr.signals]
             # A capture's cycles are its samples. The rules hold there too: a still step breaks none.
-            clock = (
-                clock if clock == EVERY_SAMPLE else Clock("change", tuple(dict.fromkeys([*signals, *lines])))
-            )
+            if clock != EVERY_SAMPLE:
+                clock = Clock("change", tuple(dict.fromkeys([*signals, *lines])))
         elif not (binding.protocol.is_bus or reset):
             watched = watched._replace(flushes=clocking.reset_names.flushes(binding.scopes, binding.stem))
         return Domain(watched, clocking, partial(self._monitor, binding), clock, reset)
@@ -100,28 +92,23 @@ class InterfaceChecker(Checker):
 
         def twins() -> set[tuple[int, ...]]:
             late = {evidence.wires.likeness(expr) for expr in self._after if evidence.wires.toggled(expr)}
-            exprs = [
-                *self._after,
-                *(expr for expr in self._controls if evidence.wires.likeness(expr) in late),
-            ]
-            return {signal.wires for expr in exprs for signal in expr.signals}
+            controls = (expr for expr in self._controls if evidence.wires.likeness(expr) in late)
+            return {signal.wires for expr in (*self._after, *controls) for signal in expr.signals}
 
         return evidence.decide(twins)
 
 
 def clocked_signals(binding: Binding) -> ClockedSignals:
-    """The signals of an interface whose changes tell its clock and its reset."""
+    """Pick the signals of an interface whose changes tell its clock and its reset."""
     channels = list(binding.connection.channels.values())
     valids = [channel.valid for channel in channels]
     answers = [signal.expr for signal in binding.controls.values() if signal.expr != valids[0]]
-    payload = [field.expr for field in channels[0].fields[:2]] or [
-        signal.expr for signal in binding.payload[:1]
-    ]
+    payload = [field.expr for field in channels[0].fields[:2]] or [s.expr for s in binding.payload[:1]]
     return ClockedSignals(binding.scopes, binding.stem, valids, answers, payload)
 
 
 def _only_compared(binding: Binding) -> list[Signal]:
-    """The payload of a pair, if its rules only watch that for changes. Beside a strobe, values count too."""
+    """Return a pair's payload if its rules only watch it for changes. Beside a strobe, values count too."""
     if not binding.payload:
         return []
     roles = tuple(binding.protocol.marked("payload"))
@@ -133,9 +120,7 @@ def _only_compared(binding: Binding) -> list[Signal]:
 
 @lru_cache(4096)
 def _uses_value(expr: Expr, roles: tuple[str, ...]) -> bool:
-    uses = (
-        part for part in expr.walk() if any(arg.op == "port" and arg.detail in roles for arg in part.args)
-    )
+    uses = (use for use in expr.walk() if any(arg.op == "port" and arg.detail in roles for arg in use.args))
     return not all(map(_is_comparison_with_past, uses))
 
 

@@ -11,7 +11,6 @@ import numpy as np
 from traceguard.binding.binding import Binding, BoundSignal
 from traceguard.binding.domain import ClockingReport
 from traceguard.checks.assertions import AssertionMonitor, Rule
-from traceguard.checks.interfaces.screen import Screen, about_requests
 from traceguard.checks.interfaces.tracked import TrackedRules, with_citation
 from traceguard.checks.observations import Check, CheckKind, InterfaceObservation, Violation
 from traceguard.checks.recorder import Waveform
@@ -25,22 +24,22 @@ from traceguard.sva.attempts import Disabling, Failures
 from traceguard.sva.evaluator import Evaluator, Samples
 from traceguard.sva.expr import Expr
 from traceguard.sva.tree import Assertion
+from traceguard.waves.hierarchy.signals import Signal
+from traceguard.waves.logic import Logic, Mask
 
 RACE_FAILURES = 10  # with fewer, a real bug may coincide with ready rising every time
 MOST_FAILED_CYCLES = 64  # of a rule, that are kept to look for their cause
 
 
 class InterfaceMonitor(AssertionMonitor):
-    """Given `fields`, it lists every transaction, and a stream's words by those fields."""
+    """Checks one interface. Given `fields`, it also lists transactions, and a stream's words by field."""
 
     def __init__(
         self, binding: Binding, has_flushes: bool, context: int, fields: Mapping[str, Expr] | None
     ) -> None:
         connection, family = binding.connection, binding.protocol.family
         self._binding, self._fields, self._has_flushes = binding, fields or {}, has_flushes
-        self.channels = {
-            name: Channel(wired.valid, wired.taken) for name, wired in connection.channels.items()
-        }
+        self.channels = {name: Channel(each.valid, each.taken) for name, each in connection.channels.items()}
         self._channel_of: dict[str, str] = {}  # by the name of each rule that is about one
         self._screened: dict[str, tuple[Expr, Expr]] = {}
         self._screens: dict[str, Screen] = {}
@@ -51,25 +50,22 @@ class InterfaceMonitor(AssertionMonitor):
         self._last_cycle = 0
         self._raced = Counter[str]()
         self._flushed_a_stall = False
-        self._decoder = (
-            family.decoder(connection, self._traffic)
-            if family.decoder and not binding.protocol.is_clockless
-            else None
-        )
-        self._tracked = None
+        self._decoder: Decoder | None = None
+        self._tracked: TrackedRules | None = None
+        if family.decoder and not binding.protocol.is_clockless:
+            self._decoder = family.decoder(connection, self._traffic)
+        checks = [rule.check for rule in rules]
+        sides = {check.blame for check in checks} | {role.side for role in binding.protocol.roles.values()}
         if binding.protocol.is_bus:
             self._decoder = self._decoder or Decoder(connection, self._traffic)
             self._tracked = TrackedRules(binding, self._decoder, self.channels, self._tracked_waveform)
-        sides = {rule.check.blame for rule in rules} | {role.side for role in binding.protocol.roles.values()}
-        for check in (
-            *(rule.check for rule in rules),
-            *(self._tracked.tallies.values() if self._tracked else ()),
-        ):
-            dut = binding.overrides.dut
-            check.is_assumption |= bool(dut and dut in sides and check.blame not in (None, dut))
+            checks += self._tracked.tallies.values()
+        if (dut := binding.overrides.dut) and dut in sides:
+            for check in checks:
+                check.is_assumption |= check.blame not in (None, dut)
 
     def _rules(self, binding: Binding) -> Iterator[Rule]:
-        """A rule on guessed payload is there twice: for the signals that are sure, and for the guesses."""
+        """Make the rules. One on guessed payload is made twice: for the sure signals, and with guesses."""
         only = next(iter(self.channels)) if len(self.channels) == 1 else None
         for own in (binding, *([binding.with_guesses_as_payload()] if binding.guesses else [])):
             for assertion, channel, ports in own.connection.rules():
@@ -80,11 +76,8 @@ class InterfaceMonitor(AssertionMonitor):
                     ports = ports | {RESET: ex.any_of([IN_RESET, IS_FLUSHED])}
                 if name := channel or only:
                     self._channel_of[assertion.name] = name
-                if (
-                    own.protocol.is_bus
-                    and channel
-                    and (sides := about_requests(assertion, ports, self.channels[channel].valid))
-                ):
+                valid = self.channels[channel].valid if channel and own.protocol.is_bus else None
+                if valid and (sides := _about_requests(assertion, ports, valid)):
                     self._screened[assertion.name] = sides
                 rule = Rule(assertion, binding.name, ports)
                 if reads_payload and (guess := own.caveats.get(Caveat.GUESSED_PAYLOAD)):
@@ -125,28 +118,20 @@ class InterfaceMonitor(AssertionMonitor):
             if any(check.failures >= RACE_FAILURES for check in raced):
                 for violation in filter(None, (check.first_violation for check in raced)):
                     violation.blame, violation.raced = "race", channel.ready.signals
-        if decoder := self._decoder:
-            return [
-                check.amended(*decoder.caveats(check.rule)) for check in checks if decoder.applies(check.rule)
-            ]
-        return checks
+        if not (decoder := self._decoder):
+            return checks
+        return [
+            check.amended(*decoder.caveats(check.rule)) for check in checks if decoder.applies(check.rule)
+        ]
 
     def observation(self, clocking: ClockingReport, next_edge: Samples | None) -> InterfaceObservation:
-        """What it has seen. Given the `next_edge`, this spends the monitor."""
-        traffic = replace(
-            self._traffic, channels={name: each.traffic for name, each in self.channels.items()}
-        )
+        """Return what it has seen. After a `next_edge`, the monitor cannot be fed again."""
+        channels = {name: channel.traffic for name, channel in self.channels.items()}
+        traffic = replace(self._traffic, channels=channels)
+        checks, waits, flushed = self.checks(), list(self._waits()), self._flushed_a_stall
         is_in_mid_traffic = bool(self._tracked and self._tracked.starts_in_mid_traffic)
         seen = InterfaceObservation(
-            self._binding,
-            clocking,
-            self.checks(),
-            traffic,
-            list(self._waits()),
-            self._decoder,
-            None,
-            self._flushed_a_stall,
-            is_in_mid_traffic,
+            self._binding, clocking, checks, traffic, waits, self._decoder, flushed, is_in_mid_traffic
         )
         if next_edge:  # which moves nothing
             self._traffic, self._decoder, self._tracked = Traffic(), None, None
@@ -174,9 +159,8 @@ class InterfaceMonitor(AssertionMonitor):
             if self._binding.protocol.family.is_stream:
                 record_words(self._traffic, channel, self._fields, evaluate, edges)
             if self._has_flushes and not self._flushed_a_stall:
-                self._flushed_a_stall = bool(
-                    ((channel.stalled | channel.after_stall) & evaluate.truth(IS_FLUSHED)).any()
-                )
+                waiting = channel.stalled | channel.after_stall
+                self._flushed_a_stall = bool((waiting & evaluate.truth(IS_FLUSHED)).any())
         screened = {self._channel_of[rule] for rule in self._screened}
         self._screens = {name: Screen(evaluate, self.channels[name].presented) for name in screened}
         if self._tracked:
@@ -200,22 +184,16 @@ class InterfaceMonitor(AssertionMonitor):
     def _note_failures(self, rule: Rule, failures: Failures, samples: Samples) -> None:
         if rule.check.kind is CheckKind.STABILITY and (channel := self._channel(rule)):
             self._raced[rule.check.rule] += channel.races(failures, samples)
-            cycles = rule.check.failed_cycles
-            rule.check.failed_cycles = [
-                *cycles,
-                *np.sort(failures.cycles)[: MOST_FAILED_CYCLES - len(cycles)].tolist(),
-            ]
+            cycles = [*rule.check.failed_cycles, *np.sort(failures.cycles)[:MOST_FAILED_CYCLES].tolist()]
+            rule.check.failed_cycles = cycles[:MOST_FAILED_CYCLES]
 
     def _violation(self, rule: Rule, failures: Failures, samples: Samples) -> Violation:
         violation = super()._violation(rule, failures, samples)
-        return (
-            with_citation(violation, rule.assertion, self._binding)
-            if self._binding.protocol.is_bus
-            else violation
-        )
+        is_bus = self._binding.protocol.is_bus
+        return with_citation(violation, rule.assertion, self._binding) if is_bus else violation
 
     def _shown(self, rule: Rule) -> dict[int, str]:
-        """Of a pair, every signal. Of a bus, those that the rule reads, and those of its channel."""
+        """Choose the signals to draw: all of a pair's, or those of a bus's rule and of its channel."""
         if not self._binding.protocol.is_bus:
             return {column: signal.label for column, signal in enumerate(self.signals)}
         channel = self._channel_of.get(rule.check.rule)
@@ -228,3 +206,36 @@ class InterfaceMonitor(AssertionMonitor):
 
     def _tracked_waveform(self, roles: Iterable[str], start: int, cycle: int) -> Waveform:
         return self._recorder.capture({n: self.signals[n].label for n in self._columns(roles)}, start, cycle)
+
+
+def _about_requests(assertion: Assertion, ports: Mapping[str, Expr], valid: Expr) -> tuple[Expr, Expr] | None:
+    """Return the sides of `condition |-> claim`, if the condition needs valid and the rule reads a vector."""
+    body = assertion.body
+    if body.op != "implication" or any(side.op != "boolean" or side.term.looks_back for side in body.args):
+        return None
+    condition, claim = (side.term.bind(ports) for side in body.args)
+    needs_valid = set(ex.conjuncts(valid)) <= set(ex.conjuncts(condition))
+    is_worthwhile = any(signal.width > 1 for signal in (*condition.signals, *claim.signals))
+    return (condition, claim) if needs_valid and is_worthwhile else None
+
+
+class Screen:
+    """Passes one-cycle rules about a request by looking only at the cycles in which its valid is high.
+
+    A bus may have dozens of them, with arithmetic, and most are about kinds of request that a block lacks.
+    """
+
+    def __init__(self, evaluate: Evaluator, presented: Mask) -> None:
+        rows = np.flatnonzero(presented)
+
+        def column(signal: Signal) -> Logic:
+            return evaluate(ex.of_signal(signal)).map(lambda plane: plane.take(rows, axis=0)).compact()
+
+        self._evaluate = Evaluator().advance(len(rows), column)
+
+    def passes(self, condition: Expr, claim: Expr) -> int | None:
+        """Count the attempts that pass, or return None if any fails."""
+        tried = self._evaluate.truth(condition)
+        if tried.any() and (tried & ~self._evaluate.truth(claim)).any():
+            return None
+        return int(np.count_nonzero(tried))

@@ -32,17 +32,12 @@ class TrackedRules:
         channels: Mapping[str, Channel],
         waveform_of: Callable[[Iterable[str], int, int], Waveform],
     ) -> None:
-        self._binding, self._decoder, self._channels, self._waveform_of = (
-            binding,
-            decoder,
-            channels,
-            waveform_of,
-        )
+        self._binding, self._decoder, self._channels = binding, decoder, channels
+        self._waveform_of = waveform_of
         self._rules = {rule.assertion.name: rule for rule in binding.connection.tracked}
         self.tallies = {name: new_check(rule.assertion, binding.name) for name, rule in self._rules.items()}
-        self._with_caveat: dict[
-            str, Check
-        ] = {}  # failures that may be none, which must not hide those that are
+        # Failures that may be no violations are counted apart, so that they do not hide those that are.
+        self._with_caveat: dict[str, Check] = {}
         self._edges: Edges | None = None
         self._silent_for = 0
         self.starts_in_mid_traffic = False
@@ -73,13 +68,11 @@ class TrackedRules:
             check.start_period(time)
 
     def checks(self) -> Iterator[Check]:
-        """Those of the rules that have their signals here. A pack declares them for any bus of its kind."""
+        """Yield the tallies of the rules whose signals this bus has. A pack has rules for optional ones."""
         for name, tally in self.tallies.items():
             marks = self._rules[name].assertion.attributes
-            has_signals = (
-                "shows" in marks and marks.get("needs", marks["shows"].split()[0]) in self._binding.roles
-            )
-            if tally.triggered or has_signals:
+            needed = marks.get("needs", marks["shows"].split()[0]) if "shows" in marks else None
+            if tally.triggered or needed in self._binding.roles:
                 counted = tally if tally.failures else self._with_caveat.get(name, tally)
                 yield counted.snapshot(triggered=tally.triggered)
 
@@ -102,9 +95,8 @@ class TrackedRules:
         assertion, channel, *_ = self._rules[failure.rule]
         moment = Moment(failure.cycle, self._edges.time(failure.cycle - self._edges.first_cycle))
         start = min(failure.start or moment, moment)
-        roles = assertion.attributes.get("shows", "").split() or self._binding.connection.roles_of(
-            channel or ""
-        )
+        named = assertion.attributes.get("shows", "").split()
+        roles = named or self._binding.connection.roles_of(channel or "")
         detail = f"{self._binding[failure.signal].label} has an x or z" if failure.signal else failure.detail
         violation = Violation(
             check.rule,
@@ -124,9 +116,8 @@ class TrackedRules:
             if rule.channel and self.tallies[name].kind is CheckKind.KNOWN:
                 judge_payload(Cycles(block, start, stop), rule.channel, name)
         if decoder.sync is Sync.MID_TRAFFIC and decoder.queues:
-            self.starts_in_mid_traffic |= any(
-                each.presented[start:stop].any() for each in self._channels.values()
-            )
+            channels = self._channels.values()
+            self.starts_in_mid_traffic |= any(channel.presented[start:stop].any() for channel in channels)
             for pause in self._silences(Cycles(block, start, stop)):
                 decoder.feed(Cycles(block, start, pause))
                 start = pause
@@ -138,7 +129,7 @@ class TrackedRules:
             decoder.feed(Cycles(block, start, stop))
 
     def _silences(self, run: Cycles) -> list[int]:
-        """The rows before which the bus has been silent for just long enough."""
+        """Find the rows before which the bus has been silent for just long enough."""
         busy = run.rows(self._decoder.is_busy(run))
         rows = np.concatenate([[run.start - 1 - self._silent_for], busy, [run.span.stop]])
         self._silent_for = int(rows[-1] - 1 - rows[-2])
@@ -152,12 +143,10 @@ def with_citation(violation: Violation, assertion: Assertion, bus: Binding, role
     readings = violation.readings = [reading for reading in violation.readings if reading.label in roles]
     is_stability = CheckKind.of(assertion) is CheckKind.STABILITY
     culprits = (roles[r.label] for r in readings if (r.old is not None if is_stability else r.new == "1"))
-    rule_id = (
-        marks.get("customary", "").replace("{signal}", (role or next(culprits, "payload")).upper()) or None
-    )
-    section = (
-        f"{bus.protocol.family.specification} {marks['section']}".strip() if "section" in marks else None
-    )
+    culprit = (role or next(culprits, "payload")).upper()
+    rule_id = marks.get("customary", "").replace("{signal}", culprit) or None
+    specification = bus.protocol.family.specification
+    section = f"{specification} {marks['section']}".strip() if "section" in marks else None
     violation.details |= {"customary": rule_id, "section": section}
     violation.facts += [(label, text) for label, text in (("known as", rule_id), ("see", section)) if text]
     return violation
