@@ -45,7 +45,7 @@ class Code(Enum):
 
 
 class Diagnostic(NamedTuple):
-    """One thing to say. `subject` is the interface, signal or file that it is about, if any."""
+    """A code with its arguments. `subject` is the interface, signal or file that it is about, if any."""
 
     code: Code
     subject: str = ""
@@ -233,7 +233,7 @@ class Notice(Code):
 
 
 def weakest(caveats: Iterable[Diagnostic]) -> Diagnostic | None:
-    """The caveat that counts: the first of those that leave the least."""
+    """The caveat that counts, which is the first of those with the lowest level."""
     return min(caveats, key=lambda caveat: caveat.code.level, default=None)
 
 

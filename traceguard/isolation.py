@@ -22,14 +22,14 @@ class IsolatedError(Exception):
 
 
 class Isolated:
-    """Its process starts with the first call, and again after a death. It ends when the caller's does."""
+    """A child process that runs calls. It starts on demand, also after a crash, and ends with ours."""
 
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
         self._lock = threading.Lock()
 
     def call(self, function: str, *arguments: Any) -> Any:
-        """`function` is spelt `package.module:name`, so that only the other process imports it."""
+        """Run a function there. It is spelt `package.module:name`, so that only that process imports it."""
         with self._lock:
             process = self._process = self._process or _start()
             assert process.stdin and process.stdout
@@ -82,7 +82,7 @@ def _serve() -> None:
 
 
 def _listen(calls: SimpleQueue[Any]) -> None:
-    """Reading fails once the caller has ended, and then even a running call is of no use."""
+    """Queue the calls as they come. Once the caller has ended, exit, even in the middle of a call."""
     try:
         while True:
             calls.put(pickle.load(sys.stdin.buffer))

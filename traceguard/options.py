@@ -103,7 +103,7 @@ class Options(NamedTuple):
 
 
 def whole_number(parameter: str, value: int | str) -> int:
-    """The value of a --param of a pack or a model."""
+    """Parse the value of a --param of a pack or a model."""
     if not re.fullmatch(r"-?\d{1,9}", str(value)):
         problem = f"takes a whole number of up to nine digits, not {value!r}"
         raise TraceguardError(f"--param {parameter} {problem}.")

@@ -58,18 +58,16 @@ class Pipeline:
         self._placement = place_files(files, source, scope, options) if files else None
         refuse_idle_options(protocols, options, self._placement.parameters if self._placement else set())
         self.bindings = bind(source, protocols, options)
-        self.policy = Policy(
-            Waivers(options.waivers, source.name, source.timescale), options.severities, options.strict
-        )
+        waivers = Waivers(options.waivers, source.name, source.timescale)
+        self.policy = Policy(waivers, options.severities, options.strict)
 
     def plan(self, evidence: Evidence, lists: bool = False) -> Plan:
-        """New checkers for one pass. With `lists`, each interface keeps its transactions."""
+        """Make the checkers for one pass. With `lists`, each interface keeps its transactions."""
         source, options, bindings = self.source, self._options, self.bindings
         clocking = TraceClocking(source.hierarchy, bindings.conventions, evidence)
         bindings.transpose_crossbars(evidence)
-        checkers: list[Checker] = [
-            InterfaceChecker(bindings, clocking, self._sampled_after, options.context, lists)
-        ]
+        interfaces = InterfaceChecker(bindings, clocking, self._sampled_after, options.context, lists)
+        checkers: list[Checker] = [interfaces]
         for ends in bindings.flows:
             from traceguard.checks.flows.checker import FlowChecker
 
@@ -90,23 +88,16 @@ class Pipeline:
 
     def find_causes(self, result: TraceResult, progress: Progress | None) -> None:
         """Read the trace again, if it allows that, for the control signals that cancel inner pairs."""
-        searches = [
-            (
-                check.first_violation,
-                Cancellations(
-                    check,
-                    [s for own in found.signals.values() for s in own],
-                    found.scopes,
-                    found.clock,
-                    self.source.hierarchy,
-                ),
-            )
-            for check in result.checks
-            if check.first_violation and check.failed_cycles and check.status in ("fail", "suspect")
-            for found in result.interfaces
-            if found.name == check.interface and found.clock
-        ]
-        if searches and not self.source.is_pipe and not self._options.first:
+        if self.source.is_pipe or self._options.first:
+            return
+        hierarchy, searches = self.source.hierarchy, []
+        for check in result.checks:
+            if check.first_violation and check.failed_cycles and check.status in ("fail", "suspect"):
+                for found in result.interfaces:
+                    if found.name == check.interface and found.clock:
+                        search = Cancellations(check, found.bound, found.scopes, found.clock, hierarchy)
+                        searches.append((check.first_violation, search))
+        if searches:
             observe(self.source, lambda _: Plan([search for _, search in searches]), self._options, progress)
             for violation, search in searches:
                 violation.coincidence = search.coincidence()

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 
 def listed(names: Iterable[str], conjunction: str = "and", most: int = 6, total: int = 0) -> str:
-    """`a, b and c`, cut short after `most` names. Given their `total`, the later ones may be left out."""
+    """Join names as `a, b and c`, up to `most`. Given their `total`, the later ones need not be passed."""
     items = list(names)
     if (total or len(items)) > most:
         items[most:] = [f"{(total or len(items)) - most} more"]
@@ -17,7 +17,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def printable(text: str) -> str:
-    """Names come from other people's files, so their control characters must not reach a terminal."""
+    """Escape control characters, so that names from other people's files cannot drive a terminal."""
     return text if text.isprintable() else re.sub(r"[^\n -~]", _escaped, text)
 
 
@@ -26,5 +26,5 @@ def _escaped(character: re.Match[str]) -> str:
 
 
 def no_formula(cell: str) -> str:
-    """Quoted, if a spreadsheet would run it."""
+    """Quote a CSV cell that a spreadsheet would run as a formula."""
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell

@@ -29,21 +29,17 @@ class Rules(NamedTuple):
 
 def load_rules(options: Options) -> Rules:
     found = dict.fromkeys(find_rules(name, macros_of(options)) for name in options.named_rules)
-    return Rules(
-        [each for each in found if isinstance(each, Protocol)],
-        [each for each in found if isinstance(each, Path)],
-    )
+    protocols = [each for each in found if isinstance(each, Protocol)]
+    return Rules(protocols, [each for each in found if isinstance(each, Path)])
 
 
 def find_rules(name: str | os.PathLike[str], macros: Macros = NO_MACROS) -> Protocol | Path:
-    """A built-in pack, a user's pack, or a file of plain assertions."""
-    path, pack = Path(name), os.fspath(name).lower().replace("-", "_")
-    if pack in built_in_packs():
+    """Find what a name stands for: a built-in pack, a user's pack, or a file of plain assertions."""
+    path, pack, packs = Path(name), os.fspath(name).lower().replace("-", "_"), built_in_packs()
+    if pack in packs:
         return built_in(pack)
     if not path.exists():
-        advice = did_you_mean(
-            path.stem, built_in_packs(), f"The packs are {listed(built_in_packs(), most=20)}."
-        )
+        advice = did_you_mean(path.stem, packs, f"The packs are {listed(packs, most=20)}.")
         raise TraceguardError(f"{os.fspath(name)!r} is neither a built-in pack nor a file.{advice}")
     code = read_code(path)
     is_pack = _is_bus(code) or re.search(r"\(\*[^)]*\bnames\s*=", code)
@@ -52,10 +48,8 @@ def find_rules(name: str | os.PathLike[str], macros: Macros = NO_MACROS) -> Prot
 
 def is_built_in(name: str | os.PathLike[str]) -> bool:
     """Whether it names a pack or a machine of ours, and so no file."""
-    return os.fspath(name).lower().replace("-", "_") in {
-        AUTO,
-        *(file.stem for file in RULES_FOLDER.glob("*.*")),
-    }
+    stems = {file.stem for file in RULES_FOLDER.glob("*.*")}
+    return os.fspath(name).lower().replace("-", "_") in {AUTO, *stems}
 
 
 @cache
@@ -84,7 +78,7 @@ def likely_protocols(hierarchy: Hierarchy, respelt: Collection[str] = ()) -> lis
 
 
 def bus_roles_among(roles: Collection[str]) -> set[str]:
-    """Those that no built-in pair has. A role such as `valid` is no sign of a bus."""
+    """The roles among these that no built-in pair has. One such as `valid` is no sign of a bus."""
     pairs = (built_in(name) for name in built_in_packs() if roles and not _name_filter(name)[0])
     return set(roles).difference(*(pair.roles for pair in pairs))
 

@@ -31,7 +31,7 @@ _NO_ROWS: Mask = np.empty(0, bool)
 
 
 def reset_rises(samples: Samples) -> Mask:
-    """Where a reset began since the edge before. One more entry tells of the rest of the block."""
+    """Mark the edges before which a reset began. One more entry covers the rest of the block."""
     reset = changes_of(IN_RESET, samples.changes)
     rises = np.zeros(len(samples.edges) + 1, bool)
     rises[np.searchsorted(samples.edges.steps, reset.steps[reset.values.is_true()[1:]], side="right")] = True
@@ -92,7 +92,7 @@ class Channel:
         return lengths[: _list_stalls(*masks, len(edges), waited, lengths)]
 
     def stall_start(self, row: int, edges: Edges) -> Moment | None:
-        """The start of the stall that includes a row of this block or, for a negative row, its eve."""
+        """When the stall in a row began, if there is one. A negative row is the cycle before the block."""
         if row < 0:
             return self._stalled_before
         if not self.stalled[row]:
@@ -114,7 +114,7 @@ class Channel:
 
 @kernel
 def _list_stalls(stalled: Bytes, taken: Bytes, rows: int, waited: int, lengths: Ints) -> int:
-    """Without a branch, since stalls are as good as random."""
+    """List the length of each stall that ends in a transfer. It does not branch, since stalls are random."""
     count = 0
     for row in range(rows):
         lengths[count] = waited
@@ -149,20 +149,12 @@ def _listed(
     }
     texts = [as_texts(evaluate(expr)[rows]) if expr else [""] * len(rows) for expr in shown.values()]
     moments = (*channel.first_presented(rows, edges), rows + edges.first_cycle, edges.times(rows))
-    return [
-        Transaction(
-            "word",
-            cycle,
-            time,
-            key or None,
-            address or None,
-            [data] if data else [],
-            [strobes] if strobes else [],
-            is_last=last == "1" if last else None,
-            end_cycle=end_cycle,
-            end_time=end_time,
-        )
-        for cycle, time, end_cycle, end_time, key, address, data, strobes, last in zip(
-            *(column.tolist() for column in moments), *texts, strict=True
-        )
-    ]
+    columns = zip(*(column.tolist() for column in moments), *texts, strict=True)
+    words = []
+    for cycle, time, end_cycle, end_time, key, address, data, strobes, last in columns:
+        payload = [data] if data else [], [strobes] if strobes else []
+        word = Transaction("word", cycle, time, key or None, address or None, *payload)
+        word.is_last = last == "1" if last else None
+        word.end_cycle, word.end_time = end_cycle, end_time
+        words.append(word)
+    return words

@@ -66,9 +66,7 @@ class Connection:
         self._pack = protocol.elaborate(self.given | ({LANES: self.lanes} if protocol.is_bus else {}), widths)
         self.parameters = self._pack.parameters
         sized = {role: ex.resize(expr, self._pack.widths[role]) for role, expr in signals.items()}
-        self._assumed = (
-            self._pack.defaults | (sized if protocol.is_bus else dict(signals)) | {RESET: IN_RESET}
-        )
+        self._assumed = {**self._pack.defaults, **(sized if protocol.is_bus else signals), RESET: IN_RESET}
         unprobed = set(protocol.marked("probe") if is_capture or is_partial else ()) - signals.keys()
         self._ports = {role: expr for role, expr in self._assumed.items() if role not in unprobed}
         self.channels = {each.name: wired for each in self._pack.channels if (wired := self._wired(each))}
@@ -110,10 +108,8 @@ class Connection:
         """The roles of a channel's handshake, and then those of its payload."""
         wired = self.channels[channel]
         handshake = {*wired.valid.walk(), *wired.taken.walk()}
-        return [
-            *(role for role, expr in self.signals.items() if expr in handshake),
-            *(f.role for f in wired.fields),
-        ]
+        controls = [role for role, expr in self.signals.items() if expr in handshake]
+        return controls + [field.role for field in wired.fields]
 
     def stream_fields(self) -> dict[str, Expr]:
         """The payload of a bus with one channel, under the names that all streams share."""
@@ -138,13 +134,10 @@ class Connection:
         if not channel.valid.ports | channel.taken.ports <= self._assumed.keys():
             return None
         valid, taken = channel.valid.bind(self._assumed), _chosen(channel.taken).bind(self._assumed)
+        if self.protocol.is_bus and not valid.signals:
+            return None
         fields = self._fields(channel.payload) if channel.payload else []
-        is_present = valid.signals or not self.protocol.is_bus
-        return (
-            WiredChannel(channel.sender, channel.awaited, valid, taken, fields, channel.answers)
-            if is_present
-            else None
-        )
+        return WiredChannel(channel.sender, channel.awaited, valid, taken, fields, channel.answers)
 
     def _fields(self, payload: Expr) -> list[Field]:
         """The parts of a payload that are in the trace."""
@@ -153,13 +146,9 @@ class Connection:
         if _chosen(payload) is not payload:
             return self._fields(_chosen(payload))
         carried = payload.args[1] if payload.op == "choose" else payload
-        if (
-            carried.op != "port"
-            or carried.detail not in self.signals
-            or not payload.ports <= self._ports.keys()
-        ):
-            return []
         role = carried.detail
+        if carried.op != "port" or role not in self.signals or not payload.ports <= self._ports.keys():
+            return []
         masks = [self.signals.get(name) for name in self.protocol.roles[role].marks.get("lanes", "").split()]
         strobes = next((mask for mask in masks if mask and 8 * mask.width == self.signals[role].width), None)
         return [Field(role, self.signals[role] if carried is payload else payload.bind(self._ports), strobes)]

@@ -63,7 +63,7 @@ class PackRule(NamedTuple):
 
     @property
     def is_tracked(self) -> bool:
-        """Whether a decoder judges it on a table of transactions, and has no property."""
+        """Whether a decoder judges it on a table of transactions. Such a rule has no property."""
         return "tracked" in self.assertion.attributes
 
     def for_payload(self, width: int) -> Assertion:
@@ -121,7 +121,7 @@ class PackFile:
 
     @property
     def self_contained(self) -> str:
-        """One file that needs no other. Its guards let a simulation compile several such packs."""
+        """The pack as one file that needs no other. Guards let a simulation compile several such packs."""
         text = self._inlined
         for name in self._borrowed:
             guard = f"TRACEGUARD_{name.upper()}"
@@ -140,20 +140,17 @@ def _built_in_part(name: str) -> Module:
 
 
 def elaborate_pair(design: Design) -> Elaborated:
-    """A pack without channel instances. Its first two roles are the handshake of its one channel."""
+    """Read a pack without channel instances. Its first two roles are the handshake of its one channel."""
     widths = _port_widths(design)
-    valid, ready, *_ = (
-        Expr("port", widths[name], detail=name) for name in widths if name not in (CLOCK, RESET)
-    )
+    roles = [name for name in widths if name not in (CLOCK, RESET)]
+    valid, ready = (Expr("port", widths[name], detail=name) for name in roles[:2])
     rules = [PackRule(rule, valid.detail) for rule in lower_assertions(design, _port_reader(design))]
     return Elaborated(rules, [ChannelPorts(valid.detail, "sender", "", valid, ready, None)], widths, {}, {})
 
 
 def channel_instances(design: Design) -> dict[str, Any]:
     """The instances of CHANNEL in a bus pack, by the names of their channels."""
-    instances = (
-        each for each in own_symbols(design.tops[0].body, "Instance") if each.definition.name == CHANNEL
-    )
+    instances = [i for i in own_symbols(design.tops[0].body, "Instance") if i.definition.name == CHANNEL]
     return {design.attributes(each).get("channel", each.name): each for each in instances}
 
 
@@ -167,6 +164,7 @@ class BusReader:
         self._sides = {port.name: design.attributes(port).get("from") for port in self._body.portList}
         self._lower = SequenceExpressions(design, self._port, lambda _: None)
         self._channels = channel_instances(design)
+        self._parameters = _integral_parameters(self._body)
 
     def read(self) -> Elaborated:
         rules: list[PackRule] = []
@@ -188,9 +186,7 @@ class BusReader:
         own = lower_assertions(self._design, self._port, with_instances=False)
         rules += map(PackRule, [*own, *self._tracked()])
         defaults = {p.name: self._lower(p.initializer) for p in self._body.portList if p.initializer}
-        return Elaborated(
-            rules, channels, _port_widths(self._design), defaults, _integral_parameters(self._body)
-        )
+        return Elaborated(rules, channels, _port_widths(self._design), defaults, self._parameters)
 
     def _connections(self, instance: Any) -> dict[str, Expr]:
         """The expression on each port of an instance. A channel has to have its reset and handshake."""
@@ -205,12 +201,11 @@ class BusReader:
         self, instance: Any, name: str, ports: Mapping[str, Expr], marks: Mapping[str, str]
     ) -> ChannelPorts:
         def wire(mark: str) -> Expr | None:
-            initializer = (
-                getattr(self._body.find(marks[mark]), "initializer", None) if mark in marks else None
-            )
-            if mark in marks and initializer is None:
+            if mark not in marks:
+                return None
+            if (initializer := getattr(self._body.find(marks[mark]), "initializer", None)) is None:
                 raise self._design.error(instance.location, f"`{mark}` must name a wire that has a value.")
-            return initializer and self._lower(initializer)
+            return self._lower(initializer)
 
         if marks.get("answers", name) not in self._channels or marks.get("answers") == name:
             others = listed((other for other in self._channels if other != name), "or") or "none"
@@ -235,9 +230,8 @@ class BusReader:
         signals = {role: marks.get(role, role) for role in ("valid", "ready")}
         # No property can leave out the bytes without a strobe, at any width.
         unknown = "the payload is unknown, in a byte or field that counts"
-        known = _tracked(
-            "payload_known", rules[0].place, unknown, kind="known", warning="the receiver may ignore it"
-        )
+        warning = "the receiver may ignore it"
+        known = _tracked("payload_known", rules[0].place, unknown, kind="known", warning=warning)
         for rule in (*rules, known):
             blame = receiver if rule.attributes.get("blame") == "receiver" else channel.sender
             attributes = {**rule.attributes, "blame": blame}
@@ -245,27 +239,23 @@ class BusReader:
                 attributes["section"] = marks["section"]
             if self._id_prefix and rule.name in _RULE_IDS:
                 side = "M" if blame in ("manager", "sender") else "S"
-                attributes["customary"] = (
-                    f"{self._id_prefix}_{_RULE_IDS[rule.name].format(side=side, **signals)}"
-                )
+                rule_id = _RULE_IDS[rule.name].format(side=side, **signals)
+                attributes["customary"] = f"{self._id_prefix}_{rule_id}"
             message = re.sub(r"\b(valid|ready)\b", lambda word: signals[word[0]], rule.message or "")
             yield rule._replace(message=message, attributes=attributes)
         if channel.answers:
             both = (self._connections(self._channels[channel.answers]), ports)
             shows = " ".join(port for own in both for role in signals for port in sorted(own[role].ports))
-            for name, message, kind in (
-                ("needs_request", "a response came with no request open", {}),
-                ("response_wait", "a request was not answered within MAX_WAIT cycles", {"kind": "wait"}),
-            ):
-                if not kind or _integral_parameters(self._body).get("MAX_WAIT", -1) >= 0:
-                    yield _tracked(name, known.place, message, blame=channel.sender, shows=shows, **kind)
+            common = {"blame": channel.sender, "shows": shows}
+            yield _tracked("needs_request", known.place, "a response came with no request open", **common)
+            if self._parameters.get("MAX_WAIT", -1) >= 0:
+                message = "a request was not answered within MAX_WAIT cycles"
+                yield _tracked("response_wait", known.place, message, **common, kind="wait")
 
     def _named(self, rule: Assertion, channel: str) -> Assertion:
-        attributes = {
-            key: text.replace("{channel}", channel.upper()) for key, text in rule.attributes.items()
-        }
+        marks = {key: text.replace("{channel}", channel.upper()) for key, text in rule.attributes.items()}
         name = rule.name if len(self._channels) == 1 else f"{channel}.{rule.name}"
-        return rule._replace(name=name, attributes=attributes)
+        return rule._replace(name=name, attributes=marks)
 
     def _tracked(self) -> Iterator[Assertion]:
         for constant in own_symbols(self._body, "Parameter"):
@@ -275,11 +265,9 @@ class BusReader:
 
 
 def _tracked(name: str, place: Place, message: str, /, **marks: str) -> Assertion:
-    """A rule without a property, which Python judges."""
-    attributes = {"tracked": "1", **marks}
-    return Assertion(
-        name, place._replace(text=message), None, None, tree.boolean(TRUE), message, attributes=attributes
-    )
+    """Make a rule without a property, which Python judges."""
+    place, attributes = place._replace(text=message), {"tracked": "1", **marks}
+    return Assertion(name, place, None, None, tree.boolean(TRUE), message, attributes=attributes)
 
 
 def _port_widths(design: Design) -> dict[str, int]:

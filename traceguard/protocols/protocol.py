@@ -109,9 +109,8 @@ class Protocol:
         if is_bus and not self.channels:
             raise TraceguardError(f"{path} is a bus, so it needs an instance of {CHANNEL} for each channel.")
         if not is_bus and (len(self.roles) < 2 or any(role.is_payload for role in self.handshake)):
-            raise TraceguardError(
-                f"{path}: after {CLOCK} and {RESET}, a pack's next two ports are its handshake."
-            )
+            problem = f"after {CLOCK} and {RESET}, a pack's next two ports are its handshake"
+            raise TraceguardError(f"{path}: {problem}.")
         if strangers := sorted({role for roles in self.needs(True) for role in roles} - self.roles.keys()):
             raise TraceguardError(f"{path}: the pack needs {listed(strangers)}, but has no such port.")
 
@@ -142,33 +141,31 @@ class Protocol:
 
     @cached_property
     def family(self) -> Family:
-        """That of its `bus` attribute or, for a pair, of its handshake's names. Otherwise it is its own."""
+        """The built-in family that its `bus` attribute or its handshake names, or else a generic one."""
         name = self.attributes["bus"] if self.is_bus else "_".join(role.name for role in self.handshake)
         is_variant = "clockless" in self.attributes or "tentative" in self.attributes
         module = f"traceguard.protocols.builtin.{name}"
         if name.isidentifier() and (self.is_bus or is_variant) and find_spec(module):
             family: Family = import_module(module).FAMILY
-            if not self.channels.keys() >= set(family.channels) or (
-                family.is_stream and len(self.channels) > 1
-            ):
+            lacks_channels = not self.channels.keys() >= set(family.channels)
+            if lacks_channels or (family.is_stream and len(self.channels) > 1):
                 raise TraceguardError(
                     f'{self.path}: bus = "{name}" is for a copy of that built-in pack, with the same '
                     "channels. For a bus of your own, write the attribute `bus` without a value."
                 )
             return family._replace(name=name)
-        if self.is_bus and re.search(r"\(\*\s*tracked\b", read_code(self.path)):
-            raise TraceguardError(
-                f"{self.path} has `tracked` rules, but no built-in protocol is named {name!r}."
-            )
         if not self.is_bus:
             return Family(self.name, is_stream=True)
+        if re.search(r"\(\*\s*tracked\b", read_code(self.path)):
+            problem = f"has `tracked` rules, but no built-in protocol is named {name!r}"
+            raise TraceguardError(f"{self.path} {problem}.")
         from traceguard.protocols.decoding.decoder import InOrder
 
         return Family(self.name, InOrder, is_stream=len(self.channels) == 1, is_named_by_flow=True)
 
     @property
     def source(self) -> str:
-        """One file that needs no other of ours, for a user to copy."""
+        """The pack as one file that needs no other of ours, for a user to copy."""
         return self._file.self_contained
 
     @property
@@ -201,13 +198,12 @@ class Protocol:
         return [name for name in self.roles if name in own or name in self.family.controls]
 
     def needs(self, is_requested: bool) -> list[list[str]]:
-        """Lists of roles, each enough for an interface. A protocol that the user named needs less."""
+        """The sets of roles that each make an interface. A protocol that the user named needs fewer."""
         if not self.is_bus:
             return [[role.name for role in self.handshake]]
         if "needs" not in self.attributes:
-            read = {
-                port for each in self.elaborate().channels for port in each.valid.ports | each.taken.ports
-            }
+            channels = self.elaborate().channels
+            read = {port for each in channels for port in each.valid.ports | each.taken.ports}
             return [[name for name in self.roles if name in read]]
         texts = [self.attributes["needs"], self.attributes.get("if_asked", "") if is_requested else ""]
         return [roles.split() for text in texts for roles in text.split("|") if roles.strip()]
@@ -227,7 +223,7 @@ class Protocol:
         return width if isinstance(width, int) and (width == 1 or not self.is_bus) else None
 
     def elaborate(self, parameters: Mapping[str, object] = {}, widths: Mapping[str, int] = {}) -> Elaborated:
-        """Its rules and channels. `widths` has the roles that are connected."""
+        """Elaborate its rules and channels. `widths` has the roles that are connected."""
         values = {name: parameters[name] for name in self._settable if name in parameters}
         for name, role in self.roles.items() if widths else ():
             if self.is_bus and f"HAS_{name.upper()}" in self._settable:
@@ -249,7 +245,6 @@ class Protocol:
     def every_rule(self) -> list[Assertion]:
         """Its rules, with those that only some parameters or widths switch on."""
         optional = {name: 1 for name, value in self.parameters.items() if value == "-1"}
-        variants = (
-            [optional, dict.fromkeys([*self.parameters], 1) | {LANES: 2}, {}] if self.is_bus else [optional]
-        )
+        all_on = dict.fromkeys(self.parameters, 1) | {LANES: 2}
+        variants = [optional, all_on, {}] if self.is_bus else [optional]
         return list({rule.name: rule for values in variants for rule in self.assertions(values)}.values())

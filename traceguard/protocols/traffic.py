@@ -43,7 +43,7 @@ class Wait(NamedTuple):
     cycle: int
     time: int
     cycles: int
-    is_stall: bool  # it waits for a ready, and not for a response or for data
+    is_stall: bool = False  # it waits for a ready, and not for a response or for data
     requests: int = 1  # that wait for such a thing; the rest is about the oldest
     request: Request = Request()
 
@@ -107,16 +107,14 @@ class Traffic:
                 counts = counts[values]
             else:
                 values, counts = np.unique(cycles, return_counts=True)
-            self.latencies.setdefault(kind, Counter()).update(
-                dict(zip(values.tolist(), counts.tolist(), strict=True))
-            )
+            histogram = dict(zip(values.tolist(), counts.tolist(), strict=True))
+            self.latencies.setdefault(kind, Counter()).update(histogram)
 
     def statistics(self) -> dict[str, Any]:
         """Its rates and latencies. The stall share is that of the cycles in which valid is high."""
-        total = ChannelTraffic(self.transfers, self.stalls)
         return {
             "cycles": self.cycles,
-            **self._rates(total),
+            **self._rates(ChannelTraffic(self.transfers, self.stalls)),
             "channels": {name: self._rates(channel) for name, channel in self.channels.items()},
             "latency": {kind: percentiles(counts) for kind, counts in sorted(self.latencies.items())},
         }

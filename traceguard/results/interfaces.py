@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 
 from traceguard.binding.aliases import bus_names, channels_by, group_buses, lacks_data, owns_its_wires
 from traceguard.binding.bind import Bindings
@@ -40,10 +39,9 @@ class InterfaceResolver:
         buses = [binding for binding in own if binding.protocol.is_bus]
         self._has_traffic = any(self._seen[bus].traffic.transfers for bus in buses if bus in self._seen)
         self._add_buses([bus for bus in buses if bus in self._seen])
+        candidates = [binding for binding in own if not binding.protocol.is_bus]
         try:
-            pairs = choose_variants(
-                [binding for binding in own if not binding.protocol.is_bus], self._seen, wires
-            )
+            pairs = choose_variants(candidates, self._seen, wires)
         except TraceguardError as error:
             self.result.error = str(error)
         else:
@@ -61,15 +59,11 @@ class InterfaceResolver:
                 is_proven = bus.is_named or (seen.traffic.transfers > 0 and not bus.sharing.roles)
                 is_firm = is_proven and seen.clocking.is_firm and bool(seen.decoder and seen.decoder.is_firm)
                 # An alias may add payload to keep stable, but may lack what the other rules need.
-                own = (
-                    c
-                    for c in seen.checks
-                    if seen is leader or (c.kind is CheckKind.STABILITY and not bus.sharing.roles)
-                )
-                checks += [_judged(c, names[0], bus, self._bus_caveats(c, seen), is_firm) for c in own]
-            interface = self._add(
-                group[0], names, any(bus.is_named for bus in group), [leader], _worst_of_each(checks)
-            )
+                for check in seen.checks:
+                    if seen is leader or (check.kind is CheckKind.STABILITY and not bus.sharing.roles):
+                        checks.append(_judged(check, names[0], bus, self._bus_caveats(check, seen), is_firm))
+            is_named = any(bus.is_named for bus in group)
+            interface = self._add(group[0], names, is_named, [leader], _worst_of_each(checks))
             self._buses |= dict.fromkeys(group, interface)
             in_mid_traffic += names[:1] if leader.starts_in_mid_traffic and leader.traffic.transfers else []
         if in_mid_traffic:
@@ -78,9 +72,8 @@ class InterfaceResolver:
     def _add_pairs(self, pairs: Mapping[Binding, Diagnostic | None], buses: Sequence[Binding]) -> None:
         wires, result = self._wires, self.result
         seen = {pair: self._seen[pair] for pair in pairs if pair in self._seen}
-        self._has_traffic |= any(
-            own.traffic.transfers for pair, own in seen.items() if pair.is_selected or not own.exchange
-        )
+        counted = (own for pair, own in seen.items() if pair.is_selected or not own.exchange)
+        self._has_traffic |= any(own.traffic.transfers for own in counted)
         settled, skipped = settle_pairs(list(pairs), seen, wires, buses, self._has_traffic)
         result.diagnostics += skipped
         by_likeness, by_wiring = channels_by(buses, wires.likeness), channels_by(buses, wiring)
@@ -88,9 +81,8 @@ class InterfaceResolver:
         for pair, members, caveat, warning in settled:
             checks = self._pair_checks(pair, members, [caveat, pairs[members[0].binding]])
             handshake = pair.valid.expr, pair.ready.expr
-            channels, key = (
-                (by_likeness, wires.likeness) if any(map(wires.toggled, handshake)) else (by_wiring, wiring)
-            )
+            is_live = any(map(wires.toggled, handshake))
+            channels, key = (by_likeness, wires.likeness) if is_live else (by_wiring, wiring)
             is_own = pair.is_named or not pair.protocol.is_built_in
             if not is_own and (channel := channels.get(tuple(map(key, handshake)))):
                 self._add_to_bus(*channel, pair, checks)
@@ -101,13 +93,8 @@ class InterfaceResolver:
         if flushed:
             names = dict.fromkeys(line.signal.label for lines in flushed.values() for line in lines)
             result.diagnostics.append(Notice.FLUSHED(interfaces=list(flushed), flushes=list(names)))
-        if any(
-            pair.is_selected
-            and pair.variants
-            and pair.protocol.is_clockless
-            and "MAX_WAIT" in pair.overrides.params
-            for pair in pairs
-        ):
+        clockless = (p for p in pairs if p.is_selected and p.variants and p.protocol.is_clockless)
+        if any("MAX_WAIT" in pair.overrides.params for pair in clockless):
             result.diagnostics.append(Notice.CLOCKLESS_WAIT())
 
     def _add(
@@ -128,51 +115,34 @@ class InterfaceResolver:
         result.interfaces.append(interface)
         result.checks += checks
         result.waits += (wait._replace(interface=name) for wait in seen.waits)
-        result.diagnostics += (
-            Notice.IGNORED_RESET(line.path, interface=name) for line in clocking.ignored_resets
-        )
+        for line in clocking.ignored_resets:
+            result.diagnostics.append(Notice.IGNORED_RESET(line.path, interface=name))
         if (obstacle := clocking.obstacle(name)) and is_named:
             result.error = result.error or str(obstacle)
-        elif obstacle or clocking.hid_traffic:
-            result.diagnostics.append(
-                obstacle or Notice.UNKNOWN_RESET(name, reset=condition_text(clocking.resets))
-            )
-        passing = {
-            check.rule for check in checks if check.status in ("pass", "vacuous") and not check.caveats
-        }
-        late = (
-            violation
-            for each in members
-            for violation in each.next_edge_violations
-            if violation.rule in passing
-        )
-        result.diagnostics += (
-            end_warning(replace(violation, interface=name)) for violation in islice(late, 1)
-        )
+        elif obstacle:
+            result.diagnostics.append(obstacle)
+        elif clocking.hid_traffic:
+            result.diagnostics.append(Notice.UNKNOWN_RESET(name, reset=condition_text(clocking.resets)))
+        passing = {c.rule for c in checks if c.status in ("pass", "vacuous") and not c.caveats}
+        if late := [v for each in members for v in each.next_edge_violations if v.rule in passing]:
+            result.diagnostics.append(end_warning(replace(late[0], interface=name)))
         return interface
 
     def _add_to_bus(self, bus: Binding, channel: str, pair: Binding, checks: Sequence[Check]) -> None:
-        """A pair has turned out to be a bus's channel. Only the payload that the bus lacks can be news."""
+        """Merge a pair into the bus whose channel it is. It adds only the payload that the bus lacks."""
         if (interface := self._buses.get(bus)) is None:
             return
         is_single, is_bare = len(bus.protocol.channels) == 1, lacks_data(bus)
         interface.aliases += [name for name in pair.names if name not in interface.names and is_single]
-        known = {signal.path for own in interface.signals.values() for signal in own}
-        interface.signals |= {
-            s.label: [s] for s in (*pair.payload, *pair.guesses) if is_bare and s.path not in known
-        }
-        for check in (
-            check for check in checks if check.rule == PAYLOAD_RULE and bus.protocol.family.holds_all
-        ):
-            if check.status == "fail" or (check.status == "suspect" and is_bare):
-                found = check.amended(
-                    rule=check.rule if is_single else f"{channel}.{check.rule}", interface=interface.name
-                )
-                own = [
-                    each
-                    for each in self.result.checks
-                    if (each.rule, each.interface) == (found.rule, interface.name)
-                ]
+        if is_bare:
+            known = {signal.path for signal in interface.bound}
+            interface.signals |= {s.label: [s] for s in (*pair.payload, *pair.guesses) if s.path not in known}
+        rule = PAYLOAD_RULE if is_single else f"{channel}.{PAYLOAD_RULE}"
+        for check in checks if bus.protocol.family.holds_all else ():
+            is_news = check.status == "fail" or (check.status == "suspect" and is_bare)
+            if check.rule == PAYLOAD_RULE and is_news:
+                found = check.amended(rule=rule, interface=interface.name)
+                own = [c for c in self.result.checks if (c.rule, c.interface) == (rule, interface.name)]
                 if all(found.urgency < each.urgency for each in own):
                     self.result.checks = [*(each for each in self.result.checks if each not in own), found]
 
@@ -191,12 +161,11 @@ class InterfaceResolver:
 
     def _is_clocking_block(self, binding: Binding) -> bool:
         """Whether it is a clocking block's copy that nobody named. If so, it is listed as skipped."""
-        handshake = list(binding.controls.values())
-        is_copy = not binding.is_named and is_clocking_block(
-            handshake, self._hierarchy, self._clock_names, self._wires
-        )
-        self.result.diagnostics += [Notice.CLOCKING_BLOCK(handshake[0].path)] if is_copy else []
-        return is_copy
+        controls, wires = list(binding.controls.values()), self._wires
+        if binding.is_named or not is_clocking_block(controls, self._hierarchy, self._clock_names, wires):
+            return False
+        self.result.diagnostics.append(Notice.CLOCKING_BLOCK(controls[0].path))
+        return True
 
     def _bus_caveats(self, check: Check, seen: InterfaceObservation) -> Iterator[Diagnostic]:
         bus, wires, family = seen.binding, self._wires, seen.binding.protocol.family
@@ -207,11 +176,8 @@ class InterfaceResolver:
         # A port that only writes may leave the valids of its read channels open, and the other way round.
         name = check.rule.partition(".")[0]
         group = next((group for group in family.channel_groups if name in group), ())
-        if (
-            group
-            and wires.floats(channels[name].valid)
-            and not any(wires.was_high(channels[c].valid) for c in group if c in channels)
-        ):
+        valids = [channels[each].valid for each in group if each in channels]
+        if group and wires.floats(channels[name].valid) and not any(map(wires.was_high, valids)):
             yield Caveat.UNCONNECTED()
         if check.kind is CheckKind.RESET and not any(map(wires.toggled, controls)):
             yield Caveat.TIED_OFF()
@@ -226,12 +192,8 @@ class InterfaceResolver:
             yield Caveat.NO_READY()
         yield from bus.caveats.values()
         # A module may have two ports for one bus, and answer on both.
-        if (
-            check.blame == "subordinate"
-            and check.kind is not CheckKind.KNOWN
-            and is_left_out
-            and not seen.traffic.stalls
-        ):
+        is_idle = is_left_out and not seen.traffic.stalls
+        if is_idle and check.blame == "subordinate" and check.kind is not CheckKind.KNOWN:
             yield Caveat.SPARE_PORT()
 
     def _pair_checks(
@@ -245,12 +207,11 @@ class InterfaceResolver:
         has_variants = pair.protocol.is_clockless and sum(each.is_selected for each in pair.variants) > 1
         checks = []
         for seen in members:
-            is_firm = seen.clocking.is_firm and (
-                pair.is_named or (seen.traffic.transfers > 0 and not is_open)
-            )
+            is_proven = pair.is_named or (seen.traffic.transfers > 0 and not is_open)
+            is_firm = is_proven and seen.clocking.is_firm and not has_variants
             for check in seen.checks:
                 own = [*filter(None, caveats), *self._pair_caveats(check, pair, seen, is_inner)]
-                checks.append(_judged(check, pair.name, pair, own, is_firm and not has_variants))
+                checks.append(_judged(check, pair.name, pair, own, is_firm))
                 checks[-1].failed_cycles = check.failed_cycles if is_inner else ()
         return _worst_of_each(checks)
 
@@ -264,11 +225,8 @@ class InterfaceResolver:
             yield Caveat.UNDRIVEN()
         if wires.floats(valid) and self._has_traffic:
             yield Caveat.UNCONNECTED()
-        if (
-            "tentative" in pair.protocol.attributes
-            and pair.origin is Origin.NAMES
-            and not wires.was_high(valid)
-        ):
+        is_tentative = "tentative" in pair.protocol.attributes and pair.origin is Origin.NAMES
+        if is_tentative and not wires.was_high(valid):
             yield Caveat.NEVER_REQUESTED()
         if is_inner and check.kind is not CheckKind.WAIT and not _keeps_stability(seen):
             yield Caveat.INNER_PAIR()
@@ -276,16 +234,14 @@ class InterfaceResolver:
 
 def _judged(check: Check, name: str, binding: Binding, caveats: Iterable[Diagnostic], is_firm: bool) -> Check:
     """A check under its interface's name, with the caveats that naming the interface has not lifted."""
-    standing = tuple(
-        c for c in (*check.caveats, *caveats) if not (binding.is_named and c.code.confirm == NAMING_IT)
-    )
-    return check.amended(
-        interface=name, caveats=standing, failed_cycles=(), is_firm=is_firm or not check.failures
-    )
+    lifted = NAMING_IT if binding.is_named else None
+    standing = tuple(caveat for caveat in (*check.caveats, *caveats) if caveat.code.confirm != lifted)
+    is_firm = is_firm or not check.failures
+    return check.amended(interface=name, caveats=standing, failed_cycles=(), is_firm=is_firm)
 
 
 def _worst_of_each(checks: Iterable[Check]) -> list[Check]:
-    """One check for each rule. An interface's aliases may have different payloads, and so results."""
+    """Keep the worst check of each rule. Aliases may have different payloads, and so different results."""
     by_rule: dict[str, list[Check]] = {}
     for check in checks:
         by_rule.setdefault(check.rule, []).append(check)

@@ -41,19 +41,16 @@ def settle_pairs(
     whole = {member: pair for pair, group in members.items() for member in group}
     checked = {pair: own for pair, group in members.items() if (own := [seen[m] for m in group if m in seen])}
     failures = {pair: max(each.stability_failures for each in own) for pair, own in checked.items()}
-    rivals = {
-        pair: [
-            r for r in dict.fromkeys(whole[rival] for rival in pair.rivals if rival in whole) if r is not pair
-        ]
-        for pair in members
-    }
+    rivals: dict[Binding, list[Binding]] = {}
+    for pair in members:
+        merged = dict.fromkeys(whole[rival] for rival in pair.rivals if rival in whole)
+        rivals[pair] = [rival for rival in merged if rival is not pair]
 
     def live(exprs: Iterable[Expr]) -> set[Hashable]:
         return {wires.likeness(expr) for expr in exprs if wires.toggled(expr)}
 
-    bus_wires = live(
-        e for bus in (*buses, *(p for p in members if p.is_bus_channel)) for e in handshake_exprs(bus)
-    )
+    bus_bindings = [*buses, *(pair for pair in members if pair.is_bus_channel)]
+    bus_wires = live(expr for bus in bus_bindings for expr in handshake_exprs(bus))
 
     def is_ruled_out(pair: Binding) -> bool:
         if not pair.is_certain and any(rival.is_certain for rival in rivals[pair]):
@@ -64,9 +61,8 @@ def settle_pairs(
         return not (pair.is_bus_channel or pair.is_named) and not bus_wires.isdisjoint(live(own))
 
     standing = {pair for pair in checked if not is_ruled_out(pair)}
-    contest = _Contest(
-        failures, {p: [] if p.is_certain else [r for r in rivals[p] if r in standing] for p in standing}
-    )
+    contenders = {p: [] if p.is_certain else [r for r in rivals[p] if r in standing] for p in standing}
+    contest = _Contest(failures, contenders)
     settled = []
     for pair in (pair for pair in checked if pair in standing and pair.is_selected and contest.prefers(pair)):
         caveat, warning = contest.disagreement(pair)
@@ -74,10 +70,8 @@ def settle_pairs(
             caveat = Caveat.NEVER_TRANSFERS()
         settled.append(SettledPair(pair, checked[pair], None if pair.is_named else caveat, warning))
     used = bus_wires | {wires.likeness(each.pair.valid.expr) for each in settled}
-    lost = (
-        pair.valid for pair in checked if pair.is_selected and wires.likeness(pair.valid.expr) not in used
-    )
-    return settled, [Notice.TAKEN_READY(valid.path) for valid in lost]
+    lost = (pair for pair in checked if pair.is_selected and wires.likeness(pair.valid.expr) not in used)
+    return settled, [Notice.TAKEN_READY(pair.valid.path) for pair in lost]
 
 
 def choose_variants(
@@ -88,25 +82,19 @@ def choose_variants(
     choices: dict[Hashable, str] = {}  # aliases get the same, whatever payload they see
     contested = {id(pair.variants): pair for pair in pairs if pair.variants and pair.is_selected}
     for pair in sorted(contested.values(), key=lambda pair: pair.rank):
-        variants, choose = (
-            {each.protocol.variant: seen[each] for each in pair.variants},
-            pair.protocol.family.choose_variant,
-        )
-        levels, clocked = variants["levels"].exchange, variants.get("")
+        variants = {each.protocol.variant: seen[each] for each in pair.variants}
+        choose, levels = pair.protocol.family.choose_variant, variants["levels"].exchange
         assert choose and levels
-        evidence = VariantEvidence(
-            pair.name,
-            words(pair.valid.label),
-            [name for name, own in variants.items() if own.binding.is_selected],
-            levels,
-            {
-                name: sum(c.failures for c in own.checks if c.rule == PAYLOAD_RULE)
-                for name, own in variants.items()
-            },
-            clocked.decoder if clocked and clocked.clocking.clock else None,
-        )
+        allowed = [name for name, own in variants.items() if own.binding.is_selected]
+        failures = {
+            name: sum(check.failures for check in own.checks if check.rule == PAYLOAD_RULE)
+            for name, own in variants.items()
+        }
+        clocked = variants.get("")
+        decoder = clocked.decoder if clocked and clocked.clocking.clock else None
+        evidence = VariantEvidence(pair.name, words(pair.valid.label), allowed, levels, failures, decoder)
         choice, is_sure = choose(evidence)
-        key = pair.origin, wires.likeness(pair.valid.expr), wires.likeness(pair.ready.expr), *evidence.allowed
+        key = pair.origin, wires.likeness(pair.valid.expr), wires.likeness(pair.ready.expr), *allowed
         chosen = variants[choices.setdefault(key, choice)].binding
         for variant in pair.variants:
             del kept[variant]
@@ -120,9 +108,8 @@ def _alike(pairs: Sequence[Binding], wires: Wires) -> dict[Binding, list[Binding
     for pair in pairs:
         valid, ready = pair.valid.expr, pair.ready.expr
         is_live = wires.toggled(valid) or wires.toggled(ready)
-        groups[(pair.protocol, wires.likeness(valid), wires.likeness(ready)) if is_live else pair].append(
-            pair
-        )
+        key = (pair.protocol, wires.likeness(valid), wires.likeness(ready)) if is_live else pair
+        groups[key].append(pair)
     return {merge_pairs(group): sorted(group, key=lambda member: member.rank) for group in groups.values()}
 
 
@@ -137,16 +124,12 @@ class _Contest:
         return [rival for rival in self._rivals[pair] if rival.valid.wiring == pair.valid.wiring]
 
     def _odds(self, pair: Binding) -> tuple[object, ...]:
-        """A key that is lowest for the likeliest. A module's other valid shows its convention best."""
+        """A key that is lowest for the likeliest pairing. A module's other valid is the best witness."""
         other_valid = [rival for rival in self._rivals[pair] if rival not in self._alternatives(pair)]
         witnesses = [twin for rival in other_valid for twin in self._alternatives(rival)]
         own = 0 if pair.is_named else self._failures[pair]
-        return (
-            sum(self._failures[witness] for witness in witnesses),
-            own,
-            not pair.is_crossed,
-            pair.ready.path,
-        )
+        witnessed = sum(self._failures[witness] for witness in witnesses)
+        return witnessed, own, not pair.is_crossed, pair.ready.path
 
     def prefers(self, pair: Binding) -> bool:
         if alternatives := self._alternatives(pair):

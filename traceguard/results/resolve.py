@@ -10,7 +10,7 @@ import numpy as np
 
 from traceguard.binding.bind import Bindings, means
 from traceguard.binding.binding import Binding
-from traceguard.checks.observations import CheckKind, Clash
+from traceguard.checks.observations import CheckKind, Clash, Violation
 from traceguard.checks.run import Observed
 from traceguard.diagnostics import SKIPPED, WARNING, Caveat, Notice
 from traceguard.errors import TraceguardError, did_you_mean
@@ -34,20 +34,15 @@ class Policy(NamedTuple):
 
 def resolve(bindings: Bindings, observed: Observed, policy: Policy) -> TraceResult:
     source, seen = observed.source, observed.observations
-    result = TraceResult(
-        source.name, source.timescale, truncation=observed.truncation, windows=source.windows
-    )
-    result.cycles, result.machines = dict(seen.cycles), list(seen.machines)
+    result = TraceResult(source.name, source.timescale, cycles=dict(seen.cycles), windows=source.windows)
+    result.machines, result.truncation = list(seen.machines), observed.truncation
     _add_interfaces(result, bindings, observed)
     for rivals in seen.flows:
         _add_flow(result, rivals)
     result.checks += (check.amended() for check in seen.checks)
     skipped = {each.subject: each for each in (*result.at_level(SKIPPED), *bindings.skipped)}
-    result.diagnostics = [
-        *(d for d in result.diagnostics if d.code.level is not SKIPPED),
-        *seen.diagnostics,
-        *skipped.values(),
-    ]
+    others = [each for each in result.diagnostics if each.code.level is not SKIPPED]
+    result.diagnostics = [*others, *seen.diagnostics, *skipped.values()]
     result.error = result.error or next(map(str, seen.errors), None)
     result.waits.sort(key=lambda wait: wait.time)
     _add_capture_facts(result, seen.clashes)
@@ -70,21 +65,16 @@ def _add_interfaces(result: TraceResult, bindings: Bindings, observed: Observed)
         names = {name for found in part.interfaces for name in found.names}
         if entry and len(part.interfaces) == 1 and not means(entry, names):
             _rename(part, entry)
-        replaced = {found.name for found in result.interfaces if not names.isdisjoint(found.names)}
-        result.interfaces = [
-            each for each in result.interfaces if each.name not in replaced
-        ] + part.interfaces
-        result.checks = [each for each in result.checks if each.interface not in replaced] + part.checks
-        result.waits = [each for each in result.waits if each.interface not in replaced] + part.waits
-        result.diagnostics = [
-            each for each in result.diagnostics if each.subject not in replaced
-        ] + part.diagnostics
+        old = {found.name for found in result.interfaces if not names.isdisjoint(found.names)}
+        result.interfaces = [each for each in result.interfaces if each.name not in old] + part.interfaces
+        result.checks = [each for each in result.checks if each.interface not in old] + part.checks
+        result.waits = [each for each in result.waits if each.interface not in old] + part.waits
+        result.diagnostics = [d for d in result.diagnostics if d.subject not in old] + part.diagnostics
         result.error = result.error or part.error
     known = [name for found in result.interfaces for name in found.names]
     for name in bindings.required:
-        if not result.error and not means(
-            name, known if "[" in name else (each.partition("[")[0] for each in known)
-        ):
+        candidates = known if "[" in name else (each.partition("[")[0] for each in known)
+        if not result.error and not means(name, candidates):
             advice = did_you_mean(name, known, "`traceguard list` shows those that were found.")
             result.error = f"The configuration lists the interface {name!r}, which is not there.{advice}"
 
@@ -98,7 +88,7 @@ def _rename(part: TraceResult, name: str) -> None:
 
 def _add_flow(result: TraceResult, rivals: Sequence[FlowObservation]) -> None:
     """Add the pairing of a flow's ends that the stability rules have shown to be real."""
-    bound = [{signal.path for own in found.signals.values() for signal in own} for found in result.interfaces]
+    bound = [{signal.path for signal in found.bound} for found in result.interfaces]
 
     def settled_ends(flow: FlowObservation) -> int:
         return sum(any({end.valid.path, end.ready.path} <= paths for paths in bound) for end in flow.ends)
@@ -108,9 +98,8 @@ def _add_flow(result: TraceResult, rivals: Sequence[FlowObservation]) -> None:
     if not (error or flow.check.triggered or flow.check.failures or result.first_violation):
         is_unaligned = flow.diagnostic and flow.diagnostic.code is Notice.FLOW_UNALIGNED
         cause = "The trace starts in mid-traffic, and they never agree. " if is_unaligned else ""
-        error = Notice.EMPTY_FLOW(
-            counts.flow, words_in=counts.words_in, words_out=counts.words_out, cause=cause
-        )
+        words = {"words_in": counts.words_in, "words_out": counts.words_out}
+        error = Notice.EMPTY_FLOW(counts.flow, cause=cause, **words)
     if error:
         result.error = result.error or str(error)
         return
@@ -136,25 +125,20 @@ def _add_capture_facts(result: TraceResult, clashes: Sequence[Clash]) -> None:
         cycles, times = np.unique(np.concatenate([clash.moments for clash in own], axis=1), axis=1)
         first = {"cycle": int(cycles[0]), "time": format_time(int(times[0]), result.timescale)}
         names = [clash.signal.name for clash in own]
-        result.diagnostics.append(
-            Notice.COARSE_CAPTURE(str(clock.name), count=len(cycles), signals=names, **first)
-        )
-        for violation in (
-            v for v in violations if not users or any(v.interface == found.name for found in users)
-        ):
-            near = [
-                c.signal.name
-                for c in own
-                if ((c.moments[0] >= violation.start_cycle) & (c.moments[0] <= violation.cycle)).any()
-            ]
-            if near:
-                violation.facts.append(
-                    (
-                        "caution",
-                        f"the capture is too coarse to be sure here: {listed(near)} changed with the clock",
-                    )
-                )
-                violation.details["too_coarse"] = True
+        warning = Notice.COARSE_CAPTURE(str(clock.name), count=len(cycles), signals=names, **first)
+        result.diagnostics.append(warning)
+        for violation in violations:
+            if not users or any(violation.interface == found.name for found in users):
+                _add_caution(violation, own)
+
+
+def _add_caution(violation: Violation, clashes: Sequence[Clash]) -> None:
+    """Mark a violation as unsure if a signal changed in the clock's own sample during its attempt."""
+    start, end = violation.start_cycle, violation.cycle
+    if near := [c.signal.name for c in clashes if ((c.moments[0] >= start) & (c.moments[0] <= end)).any()]:
+        caution = f"the capture is too coarse to be sure here: {listed(near)} changed with the clock"
+        violation.facts.append(("caution", caution))
+        violation.details["too_coarse"] = True
 
 
 def _leave_open(result: TraceResult, time: int) -> None:
@@ -172,28 +156,20 @@ def refuse_vacuous_pass(result: TraceResult, allow_truncated: bool) -> None:
     """Raise if a trace would pass although it is incomplete, or although nothing in it was checked."""
     if result.truncation and not result.first_violation and not allow_truncated:
         raise TraceguardError(
-            f"{result.file} is truncated: {result.truncation}. "
-            "It shows no violation as far as it goes, which is "
-            "not a pass. Run the simulation to its end, or accept the file with --allow-truncated."
+            f"{result.file} is truncated: {result.truncation}. It shows no violation as far as it goes, "
+            "which is not a pass. Run the simulation to its end, or accept the file with --allow-truncated."
         )
     if result.truncation:
         result.diagnostics.insert(0, Notice.TRUNCATED(reason=result.truncation))
     claims = [check for check in result.checks if check.kind is not CheckKind.COVER] or result.checks
-    # These are tried even where nothing happens.
-    triggered = any(
-        check.triggered for check in claims if check.kind not in (CheckKind.KNOWN, CheckKind.RESET)
-    )
-    if (
-        result.status == "pass"
-        and not triggered
-        and not any(found.traffic.transfers for found in result.interfaces)
-    ):
+    always_tried = (CheckKind.KNOWN, CheckKind.RESET)  # even where nothing happens
+    triggered = any(check.triggered for check in claims if check.kind not in always_tried)
+    has_traffic = any(found.traffic.transfers for found in result.interfaces)
+    if result.status == "pass" and not triggered and not has_traffic:
         subjects = listed(dict.fromkeys(check.interface for check in result.checks)) or "any interface"
         cycles = counted(max(result.cycles.values(), default=0), "cycle")
-        advice = (
-            " ".join(map(str, result.at_level(WARNING)[:2]))
-            or "Does the test drive them, and are these the right signals?"
-        )
+        warnings = " ".join(map(str, result.at_level(WARNING)[:2]))
+        advice = warnings or "Does the test drive them, and are these the right signals?"
         raise TraceguardError(
             f"Nothing was checked: in {cycles}, no rule was triggered and nothing was transferred "
             f"on {subjects}. {advice}"

@@ -44,15 +44,18 @@ class Interface:
 
     @property
     def clock_name(self) -> str | None:
-        """None too for a capture and for a clockless protocol."""
+        """The name of its clock, or None if it has no clock signal, as in a capture."""
         return self.clock.name if self.clock else None
+
+    @property
+    def bound(self) -> list[BoundSignal]:
+        """The signals of all its roles."""
+        return [signal for own in self.signals.values() for signal in own]
 
     @property
     def wires(self) -> list[Signal]:
         """The trace's signals that its roles read."""
-        return list(
-            dict.fromkeys(s for own in self.signals.values() for bound in own for s in bound.expr.signals)
-        )
+        return list(dict.fromkeys(wire for signal in self.bound for wire in signal.expr.signals))
 
     @property
     def reset_wires(self) -> list[Signal]:
@@ -100,7 +103,7 @@ class TraceResult:
 
     @property
     def violations(self) -> list[Violation]:
-        """The first of each failing check, earliest first."""
+        """The first violation of each failing check, earliest first."""
         found = [check.first_violation for check in self.checks if check.status == "fail"]
         return sorted(filter(None, found), key=lambda violation: (violation.time, violation.start_time))
 
@@ -110,7 +113,7 @@ class TraceResult:
 
     @property
     def suspects(self) -> list[Violation]:
-        """The first of each suspect check. The earliest come first, unless a control signal explains them."""
+        """The first failure of each suspect check, by time. Those that a control explains come last."""
         found = [check.first_violation for check in self.checks if check.is_suspect]
         return sorted(filter(None, found), key=lambda v: (bool(v.coincidence), v.time, v.start_time))
 

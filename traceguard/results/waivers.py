@@ -38,9 +38,8 @@ class Waivers:
         aliases = {found.name: found.names for found in result.interfaces}
         for waiver in self._ranges:
             named = (each for each in result.diagnostics if str(each.code) == waiver.rule)
-            if waived := [
-                d for d in named if _covers(waiver, waiver.rule, aliases.get(d.subject, [d.subject]))
-            ]:
+            waived = [d for d in named if _covers(waiver, waiver.rule, aliases.get(d.subject, [d.subject]))]
+            if waived:
                 result.diagnostics = [each for each in result.diagnostics if each not in waived]
                 result.used_waivers.append(waiver)
         for check in result.checks if self._ranges else ():
@@ -49,9 +48,8 @@ class Waivers:
                 self._waive(check, own)
 
     def _waive(self, check: Check, waivers: Sequence[Waiver]) -> None:
-        check.waivers = [
-            w for w in waivers if any(period.start in self._ranges[w] for period in check.periods)
-        ]
+        starts = [period.start for period in check.periods]
+        check.waivers = [w for w in waivers if any(start in self._ranges[w] for start in starts)]
         standing = [p for p in check.periods if not any(p.start in self._ranges[w] for w in check.waivers)]
         check.waived = check.failures - sum(period.failures for period in standing)
         untimed = [waiver for waiver in waivers if self._ranges[waiver] == range(_NEVER)]

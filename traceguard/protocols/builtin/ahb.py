@@ -8,12 +8,10 @@ import numpy as np
 
 from traceguard.diagnostics import SUSPECT, Code, Diagnostic
 from traceguard.protocols.channel import Numbers
-from traceguard.protocols.connection import Connection
 from traceguard.protocols.decoding.cycles import Cycles
-from traceguard.protocols.decoding.decoder import Decoder, Outstanding, Sync, kinds_of
+from traceguard.protocols.decoding.decoder import Decoder, Outstanding, Sync
 from traceguard.protocols.decoding.tables import UNKNOWN, Table
 from traceguard.protocols.protocol import Family
-from traceguard.protocols.traffic import Traffic
 from traceguard.waves.logic import Mask
 
 _IDLE, _BUSY, _NONSEQ, _SEQ = range(4)
@@ -31,10 +29,8 @@ class AhbCaveat(Code):
 
 
 class Ahb(Decoder):
-    def __init__(self, connection: Connection, traffic: Traffic) -> None:
-        self._was_low = False  # HREADY, ever
-        self._ignored_a_wait = self._refused_an_idle = False
-        super().__init__(connection, traffic)
+    _was_low = False  # HREADY, ever
+    _ignored_a_wait = _refused_an_idle = False
 
     def clear(self) -> None:
         self._outstanding = Outstanding(self, "the end of a data phase", "", "")
@@ -60,7 +56,7 @@ class Ahb(Decoder):
             yield AhbCaveat.HREADY_TIED_HIGH()
 
     def _without_ignored_waits(self, run: Cycles, ready: Mask, ends: Numbers) -> Mask:
-        """While HREADY may be tied high, an address phase that is shown again in a wait is no new one."""
+        """Clear HREADY in waits while it may be tied high, so that a repeated address phase is no new one."""
         every = np.arange(run.span.start, run.span.stop)
         waits, is_tied = run.numbers("hreadyout", every, unknown=1) == 0, np.logical_and.accumulate(ready)
         is_idle = run.truth("hsel") & ~waits & (run.numbers("htrans", every, _NONSEQ) <= _BUSY)
@@ -73,12 +69,11 @@ class Ahb(Decoder):
         return ready & ~ignored
 
     def _follow_data_phases(self, run: Cycles, ready: Mask) -> Numbers:
-        """Returns the rows in which they end."""
+        """Match each address phase with the end of its data phase, and return the rows of those ends."""
         new = run.transfers("address")
-        new.update(
-            write=run.numbers("hwrite", new["row"]) == 1, address=run.numbers("haddr", new["row"], UNKNOWN)
-        )
-        self.open(run, kinds_of(new["write"]) if self.is_listing else (), new, "", "haddr")
+        new["write"] = run.numbers("hwrite", new["row"]) == 1
+        new["address"] = run.numbers("haddr", new["row"], UNKNOWN)
+        self.open(run, None, new, "haddr")
         self._outstanding.add(new)
         beats, requests = run.pulses(run.rows(ready)), self._outstanding.requests
         matches = self._outstanding.serve(run, beats, judged=np.zeros(beats.size, bool))
@@ -92,7 +87,7 @@ class Ahb(Decoder):
         return rows
 
     def _judge_bursts(self, run: Cycles, ready: Mask) -> None:
-        """An address phase is judged when it is first presented, against the one accepted before it."""
+        """Judge each address phase when it is first presented, against the one accepted before it."""
         every = np.arange(run.span.start, run.span.stop)
         kinds = np.where(run.truth("hsel"), run.numbers("htrans", every, UNKNOWN), _IDLE)
         waiting = np.append(self._waiting, np.where(ready, UNKNOWN, kinds))
@@ -117,17 +112,14 @@ class Ahb(Decoder):
     def _phases(self, run: Cycles, rows: Numbers, kinds: Numbers) -> Table:
         phases = Table({role: run.numbers(role, rows, UNKNOWN) for role in ("haddr", *_CONTROLS)})
         phases["hburst"] = np.minimum(phases["hburst"], 7)
-        return phases.with_columns(
-            cycle=run.cycles(rows), kind=kinds[rows - run.start], error=run.numbers("hresp", rows)
-        )
+        phases.update(cycle=run.cycles(rows), kind=kinds[rows - run.start], error=run.numbers("hresp", rows))
+        return phases
 
     def _accepted(self, run: Cycles, rows: Numbers, kinds: Numbers) -> Table:
         """These phases after the latest earlier one. `count` is the beats so far, or 0 if that is unknown."""
         new = self._phases(run, rows, kinds).with_columns(count=np.zeros(len(rows), np.int64))
         if not self._latest.size:
-            self._latest = Table({name: np.array([UNKNOWN]) for name in new}).with_columns(
-                count=np.zeros(1, np.int64)
-            )
+            self._latest = Table({name: np.array([0 if name == "count" else UNKNOWN]) for name in new})
             self._latest["kind"][0] = _IDLE if self.sync is Sync.IN_SYNC else UNKNOWN
         accepted = self._latest.plus(new)
         places = np.arange(accepted.size)
@@ -146,18 +138,16 @@ def _judge_addresses(run: Cycles, now: Table, before: Table, follows: Mask) -> N
     expected = before["haddr"] & ~moving | before["haddr"] + size & moving
     if address := run.connection.signals.get("haddr"):
         expected &= (1 << address.width) - 1 if address.width < 64 else -1
-    run.judge(
-        "burst_address",
-        tried,
-        now["haddr"] != expected,
-        now["cycle"],
-        lambda case: f"it is {now['haddr'][case]:#x}, and should be {expected[case]:#x}",
-    )
+
+    def detail(case: int) -> str:
+        return f"it is {now['haddr'][case]:#x}, and should be {expected[case]:#x}"
+
+    run.judge("burst_address", tried, now["haddr"] != expected, now["cycle"], detail)
     run.judge("burst_boundary", tried, expected >> 10 != before["haddr"] >> 10, now["cycle"])
 
 
 def _views(widths: Mapping[str, int]) -> list[tuple[str, Collection[str]]]:
-    """With vectors of selects and answers, there is a lane for each subordinate, and the manager's view."""
+    """Split vectors of selects and answers into a lane for each subordinate, and the manager's view."""
     count = widths.get("hsel", 1)
     if count == 1 or widths.get("hreadyout") != count or widths["htrans"] != 2:
         return []

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from traceguard.protocols.decoding.cycles import Cycles
-from traceguard.protocols.decoding.decoder import Decoder, kinds_of
+from traceguard.protocols.decoding.decoder import Decoder
 from traceguard.protocols.protocol import Family
 
 
@@ -15,7 +15,7 @@ class Apb(Decoder):
         rows = transfers["row"]
         writes = transfers["write"] = run.numbers("pwrite", rows) == 1
         if self.is_listing:
-            self.open(run, kinds_of(writes), transfers, "", "paddr")
+            self.open(run, None, transfers, "paddr")
             self.list_access(run, transfers["serial"], writes, rows, ("pwdata", "pstrb", "prdata"))
             self.list_responses(transfers["serial"], run.numbers("pslverr", rows), ("OKAY", "SLVERR"))
         self.complete_both(run, transfers, np.arange(len(rows)), rows)

@@ -58,11 +58,8 @@ class Avalon(Decoder):
     def feed(self, run: Cycles) -> None:
         transfers = run.transfers("command")
         rows = transfers["row"]
-        transfers.update(
-            address=run.numbers("address", rows, UNKNOWN),
-            beats=run.numbers("burstcount", rows, 1) // self._unit,
-        )
-        np.maximum(transfers["beats"], 1, out=transfers["beats"])
+        transfers["address"] = run.numbers("address", rows, UNKNOWN)
+        transfers["beats"] = np.maximum(run.numbers("burstcount", rows, 1) // self._unit, 1)
         writes = run.numbers("write", rows) == 1
         if self._may_count_bytes:
             self._try_as_bytes(run, transfers, writes)
@@ -79,9 +76,7 @@ class Avalon(Decoder):
             left %= int(self._burst["beats"][0]) // self.connection.lanes
         if left and self.sync is not Sync.MID_TRAFFIC:
             cycle, time = int(self._burst["cycle"][0]), int(self._burst["time"][0])
-            yield Wait(
-                interface, "subordinate", "the rest of a write burst", cycle, time, last_cycle - cycle, False
-            )
+            yield Wait(interface, "subordinate", "the rest of a write burst", cycle, time, last_cycle - cycle)
 
     def is_busy(self, run: Cycles) -> Mask:
         return super().is_busy(run) | run.truth("readdatavalid")
@@ -101,7 +96,7 @@ class Avalon(Decoder):
         self._may_count_bytes = due.min() >= 0 and not (transfers["beats"] % lanes).any()
 
     def _follow_reads(self, run: Cycles, new: Table) -> None:
-        self.open(run, "read", new, "", "address")
+        self.open(run, "read", new, "address")
         if not self.connection.has("readdatavalid"):
             self._list_reads(run, new["serial"], new["row"])
             self.complete(run, "read", new, np.arange(new.size), new["row"])
@@ -131,7 +126,7 @@ class Avalon(Decoder):
         if self.connection.has("burstcount"):
             self._judge_bursts(run, beats["row"], left)
         new = beats.where(starts > 0)
-        self.open(run, "write", new, "", "address")
+        self.open(run, "write", new, "address")
         bursts = self._burst.plus(new)
         owners, ends = np.cumsum(starts) - 1 + self._burst.size, left[1:] == 0
         self._burst = bursts.where((np.arange(bursts.size) == bursts.size - 1) & (self._beats_left > 0))
@@ -141,13 +136,8 @@ class Avalon(Decoder):
         self.complete(run, "write", bursts, owners[ends], beats["row"][ends])
         if self.connection.has("writeresponsevalid"):
             whole = beats.where(ends)
-            self._writes.add(
-                whole.with_columns(
-                    beats=np.ones(whole.size, np.int64),
-                    serial=bursts["serial"][owners[ends]],
-                    address=bursts["address"][owners[ends]],
-                )
-            )
+            whole.update({name: bursts[name][owners[ends]] for name in ("serial", "address")})
+            self._writes.add(whole.with_columns(beats=np.ones(whole.size, np.int64)))
             self._answer_writes(run)
 
     def _answer_writes(self, run: Cycles) -> None:
@@ -172,9 +162,8 @@ class Avalon(Decoder):
         self._command_before = history[-1]
         is_first, caveat = self.judged(writes & ~in_burst), self.caveat
         run.judge("burst_not_empty", fresh & (is_first | ~writes), commands[:, 1] == 0, cycles, caveat=caveat)
-        run.judge(
-            "burst_stable", is_first & ~fresh, (commands != history[:-1]).any(axis=1), cycles, caveat=caveat
-        )
+        has_changed = (commands != history[:-1]).any(axis=1)
+        run.judge("burst_stable", is_first & ~fresh, has_changed, cycles, caveat=caveat)
         run.judge("burst_unbroken", self.judged(fresh & in_burst), ~writes, cycles, caveat=caveat)
 
 

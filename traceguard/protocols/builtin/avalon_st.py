@@ -75,11 +75,8 @@ class AvalonStream(Decoder):
         has_earlier, earlier = latest.before(Table(key=beats["key"], last=beats["last"]), beats["taken"])
         should_start = np.where(has_earlier, earlier["last"], 1 if self.sync is Sync.IN_SYNC else UNKNOWN)
         starts = run.numbers("startofpacket", beats["row"], UNKNOWN)
-        return (
-            beats["fresh"] & (should_start != UNKNOWN) & (starts != UNKNOWN),
-            starts != should_start,
-            starts,
-        )
+        tried = beats["fresh"] & (should_start != UNKNOWN) & (starts != UNKNOWN)
+        return tried, starts != should_start, starts
 
     def _judge_framing(self, run: Cycles) -> None:
         beats = run.beats("beat", "channel", "endofpacket")

@@ -8,7 +8,7 @@ import numpy as np
 
 from traceguard.diagnostics import SUSPECT, Code, Diagnostic
 from traceguard.protocols.decoding.cycles import Cycles
-from traceguard.protocols.decoding.decoder import Decoder, Outstanding, Sync, accepted_at, kinds_of
+from traceguard.protocols.decoding.decoder import Decoder, Outstanding, Sync, accepted_at
 from traceguard.protocols.decoding.tables import NEVER, UNKNOWN, Latest, Matching, Table
 from traceguard.protocols.protocol import Family
 from traceguard.protocols.traffic import Wait
@@ -25,9 +25,8 @@ class TileLink(Decoder):
     _has_bursts = False
 
     def clear(self) -> None:
-        self._outstanding = Outstanding(
-            self, "a response", "response_needs_request", "response_wait", delay=0
-        )
+        rules = "response_needs_request", "response_wait"
+        self._outstanding = Outstanding(self, "a response", *rules, delay=0)
         self.queues = [self._outstanding]
         self._is_heavier = False  # a request of TL-UH or TL-C was seen, whose messages are not followed
 
@@ -41,7 +40,7 @@ class TileLink(Decoder):
         stop = min(int(new["shown"][is_heavy].min(initial=NEVER)), self._first_burst_response(run))
         self._is_heavier = stop != NEVER
         new = new.where(new["cycle"] < stop)
-        self.open(run, kinds_of(new["write"]) if self.is_listing else (), new, "a_source", "a_address")
+        self.open(run, None, new, "a_address", "a_source")
         if self.is_listing:
             puts = new.where(new["write"])
             self.list_access(run, puts["serial"], puts["write"], puts["row"], ("a_data", "a_mask", ""))
@@ -66,7 +65,7 @@ class TileLink(Decoder):
         return self.connection.has("a_size")
 
     def _first_burst_response(self, run: Cycles) -> int:
-        """Without a_size, as when a generator drops a constant, only the size of a response shows a burst."""
+        """The first cycle in which d_size shows a burst. It is needed where a constant a_size was dropped."""
         if self.connection.has("a_size") or not self.connection.lanes:
             return NEVER
         rows = run.rows(run.channels["d"].presented[run.span])
@@ -83,7 +82,7 @@ class TileLink(Decoder):
 
     def _respond(self, run: Cycles, new_count: int, stop: int) -> None:
         has_sources, requests = self.connection.has("a_source", "d_source"), self._outstanding.requests
-        beats = run.beats("d", "d_source" if has_sources else None, None)
+        beats = run.beats("d", "d_source" if has_sources else None)
         # D may be presented in the cycle in which A is, and both may then wait, or be taken back.
         is_early = run.channels["a"].stalled.take(beats["row"]) & ~beats["taken"]
         is_early &= run.numbers("a_source", beats["row"]) * has_sources == beats["key"]
@@ -117,16 +116,15 @@ class TileLink(Decoder):
             run.judge(f"response_{field}", tried & is_sure, broken, beats["cycle"], start=start)
 
     def _judge_sources(self, run: Cycles, new_count: int, beats: Table, matches: Matching) -> None:
-        """A source may be used again in the cycle in which its response is taken."""
+        """Judge that each request's source is free, as it is from the cycle that takes its response."""
         requests = self._outstanding.requests
         answered = np.full(requests.size, NEVER)
         answered[matches.owners[matches.ends]] = beats["cycle"][matches.ends]
         uses = Table(key=requests["key"], answered=answered)
         is_reused, earlier = Latest().before(uses, np.ones(requests.size, bool))
         is_new = np.arange(requests.size) >= requests.size - new_count
-        run.judge(
-            "source_free", is_new, is_reused & (earlier["answered"] > requests["cycle"]), requests["cycle"]
-        )
+        is_busy = is_reused & (earlier["answered"] > requests["cycle"])
+        run.judge("source_free", is_new, is_busy, requests["cycle"])
 
 
 FAMILY = Family(decoder=TileLink, is_named_by_flow=True)

@@ -10,10 +10,12 @@ from traceguard.diagnostics import NAMING_IT, SUSPECT, Code, Diagnostic
 from traceguard.protocols.channel import Numbers
 from traceguard.protocols.connection import Connection
 from traceguard.protocols.decoding.cycles import Cycles
-from traceguard.protocols.decoding.decoder import Decoder, Outstanding, Sync, kinds_of
+from traceguard.protocols.decoding.decoder import Decoder, Outstanding, Sync
 from traceguard.protocols.decoding.tables import NEVER, UNKNOWN, Table
 from traceguard.protocols.protocol import Family
 from traceguard.protocols.traffic import Traffic
+
+_ANSWER_RULES = ("answer_needs_request", "answer_needs_cycle", "answer_is_outstanding")
 
 
 class WishboneCaveat(Code):
@@ -28,9 +30,7 @@ class WishboneCaveat(Code):
 
 class Wishbone(Decoder):
     def __init__(self, connection: Connection, traffic: Traffic) -> None:
-        self._is_pipelined = any(
-            rule.assertion.name == "answer_is_outstanding" for rule in connection.tracked
-        )
+        self._is_pipelined = "answer_is_outstanding" in (rule.assertion.name for rule in connection.tracked)
         self._ack_fell = False
         self._may_be_pipelined = not self._is_pipelined and "PIPELINED" not in connection.given
         self._strobe_left_early = self._answered_late = False
@@ -52,11 +52,10 @@ class Wishbone(Decoder):
         requests = run.transfers("request")
         rows = requests["row"]
         writes = requests["write"] = run.numbers("we", rows) == 1
-        self.open(run, kinds_of(writes) if self.is_listing else (), requests, "", "adr")
+        self.open(run, None, requests, "adr")
         if self.is_listing:
-            self.list_access(
-                run, requests["serial"][writes], writes[writes], rows[writes], ("dat_w", "sel", "")
-            )
+            texts = (run.texts(role, rows[writes]).tolist() for role in ("dat_w", "sel"))
+            self.list_data(requests["serial"][writes], *texts)
         if self._is_pipelined:
             self._answer_later(run, requests.with_columns(address=run.numbers("adr", rows, UNKNOWN)))
         else:
@@ -64,11 +63,7 @@ class Wishbone(Decoder):
 
     def applies(self, rule: str) -> bool:
         # A subordinate that never waits may hold ACK high (permission 3.35).
-        return self._ack_fell or rule not in (
-            "answer_needs_request",
-            "answer_needs_cycle",
-            "answer_is_outstanding",
-        )
+        return self._ack_fell or rule not in _ANSWER_RULES
 
     def caveats(self, rule: str) -> Iterator[Diagnostic]:
         looks_pipelined = self._may_be_pipelined and self._strobe_left_early and self._answered_late
@@ -83,7 +78,7 @@ class Wishbone(Decoder):
         return not self._may_be_pipelined
 
     def _try_as_pipelined(self, run: Cycles) -> None:
-        """There, each cycle with STB gets an answer of its own before CYC falls."""
+        """Test whether each cycle with STB gets its own answer before CYC falls, as on a pipelined bus."""
         in_cycle, strobes = run.truth("cyc"), run.truth("stb")
         answers = in_cycle & (run.truth("ack") | run.truth("err") | run.truth("rty"))
         is_between = in_cycle & ~strobes
@@ -97,7 +92,7 @@ class Wishbone(Decoder):
         self._may_be_pipelined = not ((due < 0).any() or due[~in_cycle].any())
 
     def _answer_later(self, run: Cycles, new: Table) -> None:
-        """Dropping CYC abandons every open request."""
+        """Match pipelined requests with their answers. Dropping CYC abandons every open request."""
         in_cycle = run.truth("cyc")
         aborts = np.append(run.cycles(run.rows(~in_cycle)), NEVER)
         self._outstanding.add(new)

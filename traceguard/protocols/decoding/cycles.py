@@ -61,10 +61,9 @@ class Cycles:
         self.first_cycle, self.last_cycle = (self.edges.first_cycle + row for row in (start, stop - 1))
 
     def split(self, rows: Iterable[int]) -> list[Cycles]:
-        """The parts that start at these rows, and the one before them."""
-        return [
-            Cycles(self._block, *bounds) for bounds in pairwise(sorted({self.start, *rows, self.span.stop}))
-        ]
+        """Cut these cycles into parts, with a new part starting at each of these rows."""
+        bounds = sorted({self.start, *rows, self.span.stop})
+        return [Cycles(self._block, start, stop) for start, stop in pairwise(bounds)]
 
     def rows(self, mask: Mask) -> Numbers:
         return np.flatnonzero(mask) + self.start
@@ -99,18 +98,17 @@ class Cycles:
         """The handshakes of a channel, each with the edge at which it was first presented."""
         rows = self.rows(self.channels[channel].taken[self.span])
         shown, shown_time = self.channels[channel].first_presented(rows, self.edges)
-        return Table(
-            row=rows, cycle=self.cycles(rows), time=self.edges.times(rows), shown=shown, shown_time=shown_time
-        )
+        cycles, times = self.cycles(rows), self.edges.times(rows)
+        return Table(row=rows, cycle=cycles, time=times, shown=shown, shown_time=shown_time)
 
-    def beats(self, channel: str, key: str | None, last: str | None) -> Table:
-        """A row where a beat is first presented (`fresh`) and where it is `taken`, which may be the same."""
+    def beats(self, channel: str, key: str | None = None, last: str | None = None) -> Table:
+        """A channel's beats, with a row where each is first presented (`fresh`) or `taken`, or both."""
         fresh, taken = self.channels[channel].fresh, self.channels[channel].taken
         rows = self.rows((fresh | taken)[self.span])
         return self.pulses(rows, key, last).with_columns(fresh=fresh.take(rows), taken=taken.take(rows))
 
     def pulses(self, rows: Numbers, key: str | None = None, last: str | None = None) -> Table:
-        """Beats that nothing can stall."""
+        """The beats in these rows, of a response that nothing can stall."""
         return Table(
             row=rows,
             cycle=self.cycles(rows),
@@ -134,15 +132,14 @@ class Cycles:
         caveat: Diagnostic | None = None,
         signal: str = "",
     ) -> None:
-        """Tally a rule on some cases. The functions take the place of the one that fails first."""
+        """Tally a rule on some cases. `detail` and `start` get the index of the case that fails first."""
         self._scorer.tried(rule, int(np.count_nonzero(tried)))
         failing = np.flatnonzero(tried & broken)
         if len(failing):
             first = int(failing[cycles[failing].argmin()])
             began, text = start(first) if start else None, detail(first) if detail else ""
-            self._scorer.failed(
-                TrackedFailure(rule, len(failing), int(cycles[first]), began, text, caveat, signal)
-            )
+            failure = TrackedFailure(rule, len(failing), int(cycles[first]), began, text, caveat, signal)
+            self._scorer.failed(failure)
 
 
 def judge_payload(run: Cycles, channel: str, rule: str) -> None:
@@ -154,14 +151,10 @@ def judge_payload(run: Cycles, channel: str, rule: str) -> None:
         run.passed(rule, int(np.count_nonzero(fresh)) if fields else 0)
         return
     rows = run.rows(fresh)
-    spoilt = np.array(
-        [
-            is_spoilt(
-                run.evaluate(field.expr)[rows], field.strobes and _allowed(run.evaluate(field.strobes)[rows])
-            )
-            for field in with_unknowns
-        ]
-    )
+    spoilt = np.empty((len(with_unknowns), len(rows)), bool)
+    for place, field in enumerate(with_unknowns):
+        lanes = field.strobes and words(run.evaluate(field.strobes)[rows].ones)
+        spoilt[place] = is_spoilt(run.evaluate(field.expr)[rows], lanes)
     broken = any_bit(spoilt.T)
     culprit = with_unknowns[int(spoilt[:, broken.argmax()].argmax())].role if broken.any() else ""
     run.judge(rule, np.ones(len(rows), bool), broken, run.cycles(rows), signal=culprit)
@@ -173,12 +166,6 @@ def is_spoilt(values: Logic, lanes: Plane | None) -> Mask:
     is_floating = ~any_bit((words(values.value) & unknown) != words(Logic.constant(values.width, -1).value))
     if lanes is None:
         return any_bit(unknown) & ~is_floating
-    count = values.width // 8
-    counted = np.unpackbits(
-        np.ascontiguousarray(lanes).view(np.uint8), axis=1, count=count, bitorder="little"
-    )
+    count, lane_bytes = values.width // 8, np.ascontiguousarray(lanes).view(np.uint8)
+    counted = np.unpackbits(lane_bytes, axis=1, count=count, bitorder="little")
     return any_bit(np.ascontiguousarray(unknown).view(np.uint8)[:, :count] * counted) & ~is_floating
-
-
-def _allowed(strobes: Logic) -> Plane:
-    return words(strobes.ones)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum
+from typing import TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from traceguard.protocols.decoding.tables import FINISHED, NEVER, UNKNOWN, Match
 from traceguard.protocols.traffic import Moment, Request, Traffic, Transaction, Wait
 from traceguard.sva.evaluator import Samples
 from traceguard.waves.logic import Mask
+
+Texts: TypeAlias = Sequence[str | None]
 
 
 class Sync(Enum):
@@ -56,7 +59,7 @@ class Decoder:
             yield from outstanding.waits(interface, last_cycle)
 
     def applies(self, rule: str) -> bool:
-        """False for a rule that the whole trace shows not to apply."""
+        """Whether a rule applies to this bus, on the evidence of the whole trace."""
         return True
 
     def caveats(self, rule: str) -> Iterator[Diagnostic]:
@@ -81,20 +84,17 @@ class Decoder:
         """These cases, unless they may be due to traffic before the trace."""
         return np.zeros_like(cases) if self.sync is Sync.MID_TRAFFIC else cases
 
-    def open(self, run: Cycles, kinds: str | Sequence[str], requests: Table, key: str, address: str) -> None:
-        """List some requests, and give each its `serial` number in the list."""
+    def open(self, run: Cycles, kind: str | None, requests: Table, address: str = "", key: str = "") -> None:
+        """List requests, and give each its `serial` number. Without a kind, their column `write` tells it."""
         listed = self.traffic.transactions
         requests["serial"] = np.arange(requests.size) + len(listed or ())
         if listed is not None:
+            kinds = [kind] * requests.size if kind else np.where(requests["write"], "write", "read").tolist()
             moments = (requests[name].tolist() for name in ("shown", "shown_time"))
             texts = (run.texts(role, requests["row"]) for role in (key, address))
-            listed += map(
-                Transaction, [kinds] * requests.size if isinstance(kinds, str) else kinds, *moments, *texts
-            )
+            listed += map(Transaction, kinds, *moments, *texts)
 
-    def list_data(
-        self, serials: Numbers, data: Sequence[str | None], strobes: Sequence[str | None] = ()
-    ) -> None:
+    def list_data(self, serials: Numbers, data: Texts, strobes: Texts = ()) -> None:
         listed = self.traffic.transactions or []
         for column, texts in (("data", data), ("strobes", strobes)):
             for serial, text in zip(serials.tolist(), texts, strict=False):
@@ -131,13 +131,8 @@ class Decoder:
             self.complete(run, kind, requests, places[chosen], rows[chosen])
 
 
-def kinds_of(writes: Mask) -> list[str]:
-    kinds: list[str] = np.where(writes, "write", "read").tolist()
-    return kinds
-
-
 def accepted_at(requests: Table, places: Numbers | None = None) -> Callable[[int], Moment]:
-    """For `Cycles.judge`: the edge that accepted the request of a case."""
+    """Make a `start` for `Cycles.judge`, which gives the edge that accepted the request of a case."""
 
     def moment(case: int) -> Moment:
         place = case if places is None else places[case]
@@ -158,8 +153,7 @@ class Outstanding:
         delay: int = 1,
         waiter: str = "manager",
     ) -> None:
-        """A response may come `delay` cycles after its request, and no sooner."""
-        self._delay = delay
+        self._delay = delay  # the fewest cycles from a request to its response
         self.requests = Table()
         self._decoder = decoder
         self._waiter, self._awaited = waiter, awaited
@@ -186,9 +180,8 @@ class Outstanding:
         queue = Queue(*(requests[name] for name in ("key", "beats", "opens", "closes", "done", "idle_since")))
         # A response in its request's own cycle is too early, but it does answer that request.
         may_be_early = self._delay and self._orphan_rule and decoder.sync is not Sync.MID_TRAFFIC
-        matches = match(
-            queue._replace(opens=queue.opens - 1) if may_be_early else queue, beats, only_last_ends
-        )
+        allowed = queue._replace(opens=queue.opens - 1) if may_be_early else queue
+        matches = match(allowed, beats, only_last_ends)
         is_orphan = matches.owners == UNKNOWN
         if may_be_early and requests.size:
             is_orphan |= queue.opens.take(matches.owners) > beats["cycle"]
@@ -228,7 +221,7 @@ class Outstanding:
             # A response that is presented waits for the manager, and shows as a stall.
             if len(places := np.flatnonzero(is_pending & (requests["idle_since"] != NEVER))):
                 cycle, time = accepted_at(requests)(oldest := int(places[requests["cycle"][places].argmin()]))
-                wait = Wait(interface, self._waiter, self._awaited, cycle, time, last_cycle - cycle, False)
+                wait = Wait(interface, self._waiter, self._awaited, cycle, time, last_cycle - cycle)
                 yield wait._replace(requests=len(places), request=request_at(requests, oldest))
 
     def _described(self, place: int) -> str:
@@ -246,18 +239,12 @@ class InOrder(Decoder):
 
     def clear(self) -> None:
         channels = self.connection.channels
-        self._answering = {
-            name: Outstanding(
-                self,
-                "a response",
-                f"{name}.needs_request",
-                f"{name}.response_wait",
-                0,
-                channels[wired.answers].sender,
-            )
-            for name, wired in channels.items()
-            if wired.answers in channels
-        }
+        self._answering: dict[str, Outstanding] = {}
+        for name, wired in channels.items():
+            if wired.answers in channels:
+                rules = f"{name}.needs_request", f"{name}.response_wait"
+                waiter = channels[wired.answers].sender
+                self._answering[name] = Outstanding(self, "a response", *rules, delay=0, waiter=waiter)
         self.queues = list(self._answering.values())
 
     def feed(self, run: Cycles) -> None:
@@ -269,7 +256,7 @@ class InOrder(Decoder):
         for name, queue in self._answering.items():
             asking = str(channels[name].answers)
             queue.add(self._requests(run, asking))
-            beats = run.beats(name, None, None)
+            beats = run.beats(name)
             # A response may be presented with its request, and the two may then wait together.
             is_early = run.channels[asking].stalled.take(beats["row"]) & ~beats["taken"]
             beats = beats.where(~is_early)
@@ -282,7 +269,7 @@ class InOrder(Decoder):
 
     def _requests(self, run: Cycles, channel: str) -> Table:
         requests = run.transfers(channel)
-        self.open(run, channel, requests, "", "")
+        self.open(run, channel, requests)
         self._list_payload(run, channel, requests["serial"], requests["row"])
         return requests
 

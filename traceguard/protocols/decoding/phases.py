@@ -47,17 +47,15 @@ class Exchange:
     def advance(self, edges: Edges, phases: Plane, data: Logic | None) -> None:
         before = np.append(self._phase, phases[:-1])
         self._phase = int(phases[-1])
-        self.moves += np.bincount(before * (BLANK + 1) + phases, minlength=self.moves.size).reshape(
-            BLANK + 1, -1
-        )
+        moves = np.bincount(before * (BLANK + 1) + phases, minlength=self.moves.size)
+        self.moves += moves.reshape(self.moves.shape)
         is_break = (before == BLANK) | (phases == BLANK)
         changed = np.where(is_break, 0, before ^ phases)
         req_moved, ack_moved = changed & 1 != 0, changed & 2 != 0
         if self._toggles:
             asks = req_moved | (is_break & ((phases == REQUESTED) | (phases == RELEASED)))
-            self.answered += int(
-                np.count_nonzero(ack_moved & (req_moved | (phases == IDLE) | (phases == ACKNOWLEDGED)))
-            )
+            answers = ack_moved & (req_moved | (phases == IDLE) | (phases == ACKNOWLEDGED))
+            self.answered += int(np.count_nonzero(answers))
         else:
             asks = (req_moved & (phases & 1 != 0)) | (is_break & (phases == REQUESTED))
         self._block = edges, data, np.flatnonzero(asks), self._latest
@@ -69,7 +67,7 @@ class Exchange:
             self._count_new_words(data[np.flatnonzero(req_moved)])
 
     def request_before(self, row: int) -> Word | None:
-        """The last one before a row of the current block."""
+        """The last request before a row of the current block."""
         assert self._block
         edges, data, rows, earlier = self._block
         count = int(np.searchsorted(rows, row))
@@ -103,7 +101,7 @@ class Exchange:
         return int(self.moves[backwards].sum())
 
     def _match(self, asks: Mask, answers: Mask, is_break: Mask) -> None:
-        """A request is answered if an ack is the next thing to come, and lost if another request is."""
+        """Count a request as answered if an ack is the next thing to come, and lost if a request is."""
         rows, kinds = np.nonzero(np.column_stack([is_break, asks, answers]))  # in this order within a step
         is_ask = kinds == 1
         was_open = np.append(self._is_open, is_ask[:-1])[: len(kinds)]
@@ -127,9 +125,7 @@ class VariantEvidence(NamedTuple):
 
     name: str
     label: Sequence[str]  # the words of req's name
-    allowed: Collection[
-        str
-    ]  # the variants that may be chosen, by their `clockless` attribute; "" has a clock
+    allowed: Collection[str]  # the variants to choose from, by their `clockless` attribute; "" has a clock
     levels: Exchange  # the traffic, read as four phases
     data_failures: Mapping[str, int]  # of each variant
     clocked: Decoder | None  # of the clocked variant, if its clock ticks

@@ -16,7 +16,7 @@ FINISHED = UNKNOWN = -1
 
 
 class Table(dict[str, NDArray[Any]]):
-    """Columns of one length."""
+    """Named columns of one length."""
 
     @property
     def size(self) -> int:
@@ -55,7 +55,7 @@ class Queue(NamedTuple):
 
 
 class Matching(NamedTuple):
-    """A row for each beat."""
+    """The requests that some beats answer, with a row for each beat."""
 
     owners: Numbers  # its request's place in the queue, or UNKNOWN
     numbers: Numbers  # which of that request's beats it is, from 0
@@ -82,7 +82,7 @@ def match(queue: Queue, beats: Table, only_last_ends: bool = False) -> Matching:
 
 
 def _small_keys(first: Numbers, second: Numbers) -> tuple[Numbers, Numbers, int]:
-    """Keys that can index a short array, and its length."""
+    """Renumber both sets of keys so that they can index a short array, and give its length."""
     highest = max(int(keys.view(np.uint64).max(initial=0)) for keys in (first, second))
     if highest < 1 << 12:
         return first, second, highest + 1

@@ -36,18 +36,15 @@ class Axi(Decoder):
         self._exclusive_reads = Latest()
 
     def feed(self, run: Cycles) -> None:
-        """An unknown ID ends the matching by ID, and the beats before it must not be affected."""
+        """Take the next cycles. They are split at an unknown ID, which ends the matching by ID from there."""
         cuts = [row for channel in ("r", "b", "w") for row in _first_unknown_id(run, channel)]
         for part in run.split(cuts):
-            self._feed(part)
-
-    def _feed(self, run: Cycles) -> None:
-        if self._reads:
-            self._reads.feed(run)
-        if self._writes:
-            self._writes.feed(run)
-        if self._reads and self._writes and self.connection.has("arlock", "awlock"):
-            self._judge_exclusives(run)
+            if self._reads:
+                self._reads.feed(part)
+            if self._writes:
+                self._writes.feed(part)
+            if self._reads and self._writes and self.connection.has("arlock", "awlock"):
+                self._judge_exclusives(part)
 
     def waits(self, interface: str, last_cycle: int) -> Iterator[Wait]:
         if self._reads:
@@ -62,16 +59,13 @@ class Axi(Decoder):
         accesses = Table()
         for channel in ("aw", "ar"):
             rows = run.rows(locked[channel])
-            own = bursts(run, channel, rows).with_columns(
-                row=rows, is_read=np.full(len(rows), channel == "ar")
-            )
+            own = bursts(run, channel, rows)
+            own.update(row=rows, is_read=np.full(len(rows), channel == "ar"))
             accesses = accesses.plus(own.where(own["lock"] == _EXCLUSIVE))
         accesses = accesses.sorted_by("row")
         is_paired, read = self._exclusive_reads.before(accesses, accesses["is_read"])
         writes, cycles = ~accesses["is_read"], run.cycles(accesses["row"])
-        differs = np.logical_or.reduce(
-            [accesses[name] != read[name] for name in ("address", "size", "beats")]
-        )
+        differs = np.any([accesses[name] != read[name] for name in ("address", "size", "beats")], axis=0)
         run.judge("exclusive_pair", self.judged(writes), ~is_paired, cycles)
         run.judge("exclusive_match", writes & is_paired, differs, cycles)
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from traceguard.diagnostics import SUSPECT, Code, Diagnostic
 from traceguard.protocols.channel import Numbers
-from traceguard.protocols.connection import Connection
 from traceguard.protocols.decoding.cycles import Cycles
 from traceguard.protocols.decoding.decoder import Decoder, Outstanding
 from traceguard.protocols.decoding.tables import UNKNOWN, Matching, Table
@@ -51,37 +50,33 @@ def bursts(run: Cycles, channel: str, rows: Numbers) -> Table:
     if not connection.has(f"{channel}len") and connection.has(last) and not is_lite:
         requests["beats"][:] = 0  # whoever dumps LAST has bursts, and left their length out
     requests["beats"][requests["dataless"]] = 1
-    if channel == "aw" and connection.has(
-        "awatop", "awaddr", "awsize"
-    ):  # its other half wraps below the address
+    if channel == "aw" and connection.has("awatop", "awaddr", "awsize"):
+        # The other half of an AtomicCompare wraps below the address.
         is_compare = (run.numbers("awatop", rows) == _ATOMIC_COMPARE) & (requests["address"] != UNKNOWN)
         requests["address"] &= np.where(is_compare, -1 << np.maximum(requests["size"], 0), -1)
     return requests
 
 
 def response_codes(run: Cycles, role: str, rows: Numbers) -> Numbers:
-    """Without the two bits that ACE adds to RRESP, which tell the state of the cache line."""
+    """The responses in these rows, without the two bits that ACE adds to RRESP for a cache line's state."""
     codes = run.numbers(role, rows, UNKNOWN)
     is_ace = run.connection.has(role) and run.connection.signals[role].width > 3
     return np.where(codes == UNKNOWN, UNKNOWN, codes & 3) if is_ace else codes
 
 
-def is_framed(connection: Connection, request: str, data: str) -> bool:
-    """The trace shows where each burst ends."""
-    is_lite = f"{request}len" not in connection.protocol.roles
-    return is_lite or connection.has(f"{data}last") or connection.value(f"{request}len") is not None
-
-
 class Way:
     """The reads or the writes. Without the IDs of both ends, every response counts as in order."""
 
-    def __init__(self, decoder: Decoder, outstanding: Outstanding, request_id: str, response_id: str) -> None:
-        self.decoder = decoder
-        self.outstanding = outstanding
-        self._response_id = response_id
-        connection = decoder.connection
-        self._has_ids = connection.has(request_id, response_id)
-        self._hides_ids = connection.is_capture or connection.has(request_id) or connection.has(response_id)
+    def __init__(self, decoder: Decoder, outstanding: Outstanding, channels: tuple[str, str, str]) -> None:
+        request, data, response = channels
+        self.decoder, self.outstanding = decoder, outstanding
+        self._response_id = f"{response}id"
+        connection, ids = decoder.connection, (f"{request}id", self._response_id)
+        self._has_ids = connection.has(*ids)
+        self._hides_ids = connection.is_capture or any(map(connection.has, ids))
+        is_lite = f"{request}len" not in connection.protocol.roles
+        has_length = is_lite or connection.value(f"{request}len") is not None
+        self.is_framed = has_length or connection.has(f"{data}last")  # the trace shows where each burst ends
 
     def responses(self, run: Cycles, channel: str, last: str | None) -> Table:
         beats = run.beats(channel, self._response_id, last)
@@ -117,27 +112,26 @@ class Way:
                 has_data = ~requests["dataless"][matches.owners[served]]
                 self.decoder.list_data(serials[has_data], run.texts("rdata", rows[has_data]).tolist())
 
+    def judge_last(
+        self, run: Cycles, rule: str, beats: Table, matches: Matching, caveat: Diagnostic | None
+    ) -> None:
+        """Judge each LAST when it is first presented or, if it runs ahead, when its address is."""
+        requests = self.outstanding.requests
+        if not requests.size:
+            return
+        owners, wanted, last = matches.owners, requests["beats"].take(matches.owners), beats["last"]
+        tried = self.decoder.judged(beats["fresh"] & (owners >= 0) & (wanted > 0) & (last != UNKNOWN))
 
-def judge_last(
-    run: Cycles, rule: str, beats: Table, matches: Matching, way: Way, caveat: Diagnostic | None
-) -> None:
-    """A wrong LAST shows when it is first presented or, if it runs ahead, when its address is."""
-    requests = way.outstanding.requests
-    if not requests.size:
-        return
-    owners, wanted = matches.owners, requests["beats"].take(matches.owners)
-    tried = way.decoder.judged(beats["fresh"] & (owners >= 0) & (wanted > 0) & (beats["last"] != UNKNOWN))
+        def detail(beat: int) -> str:
+            level = "high" if last[beat] else "low"
+            return f"LAST is {level} on beat {matches.numbers[beat] + 1} of {wanted[beat]}"
 
-    def detail(beat: int) -> str:
-        level = "high" if beats["last"][beat] else "low"
-        return f"LAST is {level} on beat {matches.numbers[beat] + 1} of {wanted[beat]}"
+        def start(beat: int) -> Moment:
+            return Moment(int(requests["shown"][owners[beat]]), int(requests["shown_time"][owners[beat]]))
 
-    def start(beat: int) -> Moment:
-        return Moment(int(requests["shown"][owners[beat]]), int(requests["shown_time"][owners[beat]]))
-
-    broken = (matches.numbers + 1 == wanted) != (beats["last"] == 1)
-    cycles = np.maximum(beats["cycle"], requests["shown"].take(owners)) if broken.any() else beats["cycle"]
-    run.judge(rule, tried, broken, cycles, detail, start, caveat)
+        broken, shown = (matches.numbers + 1 == wanted) != (last == 1), requests["shown"]
+        cycles = np.maximum(beats["cycle"], shown.take(owners)) if broken.any() else beats["cycle"]
+        run.judge(rule, tried, broken, cycles, detail, start, caveat)
 
 
 def uses_some_lanes(requests: Table, lanes: int) -> Mask:
@@ -163,7 +157,7 @@ def active_lanes(requests: Table, owners: Numbers, numbers: Numbers, lanes: int)
 
 @cache
 def _below(lanes: int) -> Plane:
-    """Row n has a bit for each lane below n."""
+    """A table in which row n has a bit for each lane below n."""
     return words(Logic.from_numbers(lanes, np.array([(1 << n) - 1 for n in range(lanes + 1)], object)).value)
 
 

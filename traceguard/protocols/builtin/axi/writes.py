@@ -6,15 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from traceguard.protocols.builtin.axi.bursts import (
-    Way,
-    active_lanes,
-    bursts,
-    is_dataless,
-    is_framed,
-    judge_last,
-    uses_some_lanes,
-)
+from traceguard.protocols.builtin.axi.bursts import Way, active_lanes, bursts, is_dataless, uses_some_lanes
 from traceguard.protocols.channel import Numbers
 from traceguard.protocols.decoding.cycles import Cycles
 from traceguard.protocols.decoding.decoder import Decoder, Outstanding, Sync, accepted_at, request_at
@@ -24,17 +16,18 @@ from traceguard.waves.logic import Mask, any_bit, words
 
 
 class Writes(Way):
-    """An address enters the table when it is first presented, since that settles the data before it.
+    """Follows the writes of one port.
 
+    An address enters the table when it is first presented, since that settles the data before it.
     Its `cycle` is NEVER until both it and its last data beat have been accepted.
     """
 
     def __init__(self, decoder: Decoder) -> None:
         outstanding = Outstanding(decoder, "a write response", "response_needs_address", "write_wait")
-        super().__init__(decoder, outstanding, "awid", "bid")
+        super().__init__(decoder, outstanding, ("aw", "w", "b"))
         connection = decoder.connection
-        self._has_data, self._has_response = "w" in connection.channels, "b" in connection.channels
-        self._has_data &= is_framed(connection, "aw", "w")
+        self._has_data = "w" in connection.channels and self.is_framed
+        self._has_response = "b" in connection.channels
         # Some AXI4 ports keep a WID that means nothing. AXI3's AWLEN has four bits.
         self._is_axi3 = connection.has("awid", "wid", "awlen") and connection.signals["awlen"].width == 4
         self._has_data_ids = self._is_axi3
@@ -77,12 +70,11 @@ class Writes(Way):
         new["sent"] = np.where(awaits_data, 0, FINISHED)
         new["sent_at"][~awaits_data] = 0
         new["idle_since"] = shown.copy()
-        self.decoder.open(run, "write", new, "awid", "awaddr")
+        self.decoder.open(run, "write", new, "awaddr", "awid")
         self.outstanding.add(new)
         requests = self.outstanding.requests
-        ends = run.rows(
-            (channel.taken | (channel.after_stall | channel.presented) & ~channel.stalled)[run.span]
-        )
+        is_end = channel.taken | (channel.after_stall | channel.presented) & ~channel.stalled
+        ends = run.rows(is_end[run.span])
         places = np.flatnonzero(requests["taken"] == NEVER)
         ends = ends[max(0, len(ends) - len(places)) :]
         places, is_taken = places[: len(ends)], channel.taken.take(ends)
@@ -97,14 +89,13 @@ class Writes(Way):
         requests, beats = self.outstanding.requests, self._early.plus(self._data_beats(run))
         keys = requests["key"] if self._has_data_ids else np.zeros(requests.size, np.int64)
         opens = requests["shown"] if is_mid_traffic else np.zeros(requests.size, np.int64)
-        queue = Queue(
-            keys, requests["beats"], opens, closes, requests["sent"], np.zeros(requests.size, np.int64)
-        )
+        idle_since = np.zeros(requests.size, np.int64)
+        queue = Queue(keys, requests["beats"], opens, closes, requests["sent"], idle_since)
         matches = match(queue, beats, self.decoder.caveat is not None)
         finished = matches.owners[matches.ends]
         requests["sent_at"][finished] = beats["cycle"][matches.ends]
         requests["sent_time"][finished] = beats["time"][matches.ends]
-        judge_last(run, "write_length", beats, matches, self, self.decoder.caveat)
+        self.judge_last(run, "write_length", beats, matches, self.decoder.caveat)
         if "strobes" in beats and requests.size:
             self._judge_strobes(run, beats, matches)
         if self.decoder.is_listing:
@@ -140,10 +131,8 @@ class Writes(Way):
             return f"beat {matches.numbers[places[case]] + 1} has WSTRB {used:#x} outside {most:#x}"
 
         cycles = np.maximum(beats["cycle"][places], requests["shown"][owners])
-        every = np.ones(len(places), bool)
-        run.judge(
-            "write_strobes", every, any_bit(strobes & ~allowed), cycles, detail, caveat=self.decoder.caveat
-        )
+        every, broken = np.ones(len(places), bool), any_bit(strobes & ~allowed)
+        run.judge("write_strobes", every, broken, cycles, detail, caveat=self.decoder.caveat)
 
     def _settle(self) -> None:
         requests = self.outstanding.requests
@@ -161,13 +150,13 @@ class Writes(Way):
         self.finish(run, "write", "bresp", beats, matches)
 
     def _judge_lag(self, run: Cycles) -> None:
-        """The manager is idle on one of AW and W, although the other is ahead."""
+        """Judge how long the manager stays idle on one of AW and W while the other is ahead."""
         connection, address, data = self.decoder.connection, run.channels["aw"], run.channels["w"]
         if connection.has("awlen") and not connection.has("wlast"):
             return
-        bursts = data.taken[run.span] & (run.truth("wlast") if connection.has("wlast") else True)
+        sent = data.taken[run.span] & (run.truth("wlast") if connection.has("wlast") else True)
         asked = address.taken[run.span] & ~is_dataless(run, "aw", np.arange(run.start, run.span.stop))
-        lead = self._lead + np.cumsum(asked.astype(np.int64) - bursts)
+        lead = self._lead + np.cumsum(asked.astype(np.int64) - sent)
         self._lead = int(lead[-1])
         limit = self.decoder.max_wait
         self._data_owed.judge(run, "write_data_wait", (lead > 0) & ~data.presented[run.span], limit)
@@ -181,14 +170,12 @@ class Writes(Way):
             lacks_data = (requests["taken"] != NEVER) & (requests["sent"] != FINISHED)
             if len(places := np.flatnonzero(lacks_data)):
                 cycle, time = (int(requests[name][places[0]]) for name in ("taken", "taken_time"))
-                wait = Wait(interface, "subordinate", "write data", cycle, time, last_cycle - cycle, False)
+                wait = Wait(interface, "subordinate", "write data", cycle, time, last_cycle - cycle)
                 request = request_at(requests.with_columns(done=requests["sent"]), places[0])
                 yield wait._replace(requests=len(places), request=request)
         if self._early.size and (early := self._early.where(self._early["taken"])).size:
             cycle, time = accepted_at(early)(0)
-            yield Wait(
-                interface, "subordinate", "the address of write data", cycle, time, last_cycle - cycle, False
-            )
+            yield Wait(interface, "subordinate", "the address of write data", cycle, time, last_cycle - cycle)
 
 
 class _Streak:
