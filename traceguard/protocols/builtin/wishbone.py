@@ -15,7 +15,7 @@ from traceguard.protocols.decoding.tables import NEVER, UNKNOWN, Table
 from traceguard.protocols.protocol import Family
 from traceguard.protocols.traffic import Traffic
 
-_ANSWER_RULES = ("answer_needs_request", "answer_needs_cycle", "answer_is_outstanding")
+_ANSWER_RULES = ("answer_needs_request", "answer_needs_cycle", "answer_is_owed")
 
 
 class WishboneCaveat(Code):
@@ -30,7 +30,7 @@ class WishboneCaveat(Code):
 
 class Wishbone(Decoder):
     def __init__(self, connection: Connection, traffic: Traffic) -> None:
-        self._is_pipelined = "answer_is_outstanding" in (rule.assertion.name for rule in connection.tracked)
+        self._is_pipelined = "answer_is_owed" in (rule.assertion.name for rule in connection.tracked)
         self._ack_fell = False
         self._may_be_pipelined = not self._is_pipelined and "PIPELINED" not in connection.given
         self._strobe_left_early = self._answered_late = False
@@ -38,7 +38,7 @@ class Wishbone(Decoder):
         super().__init__(connection, traffic)
 
     def clear(self) -> None:
-        self._outstanding = Outstanding(self, "ACK", "answer_is_outstanding", "answer_wait", delay=0)
+        self._outstanding = Outstanding(self, "ACK", "answer_is_owed", "answer_wait", delay=0)
         self.queues = [self._outstanding] if self._is_pipelined else []
         self._cycle_ended = False
         self._due = 0  # answers, if it were pipelined
