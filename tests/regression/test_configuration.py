@@ -99,6 +99,8 @@ def test_paths_are_the_files_own_and_options_override_it(cli, tmp_path, monkeypa
             "traceguard.toml:4: waivers[1].to: 'soon' is not a time",
         ),
         ('[[interfaces]]\nname = "x"\nclk = "y"', "Did you mean clock"),
+        ('[[interfaces]]\nname = "x"\nprotocol = []', "traceguard.toml:3: interfaces[1].protocol"),
+        ('[[interfaces]]\nname = "x"\nprotocol = ["apb", "axi4"]', "interfaces[1].protocol: this must be"),
         ('[severities]\nvalid_hold = "warn"', "Did you mean warning"),
         ('require_coverage = "yes"', "must be true or false"),
         ("format = 2", "Upgrade traceguard"),

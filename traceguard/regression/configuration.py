@@ -16,7 +16,7 @@ from traceguard.protocols.catalogue import is_built_in
 
 
 def read_configuration(path: str | os.PathLike[str]) -> dict[str, Any]:
-    """The fields of `Options` that it sets. Its paths are relative to its own folder."""
+    """Read the fields of `Options` that a file sets. Its paths are relative to its own folder."""
     if not os.path.isfile(path):
         raise TraceguardError(
             f"There is no configuration file {os.fspath(path)}. `traceguard init` writes one."
@@ -30,18 +30,24 @@ def read_configuration(path: str | os.PathLike[str]) -> dict[str, Any]:
     return {_FIELDS.get(key, key): _READERS[key](entry) for key, entry in settings.items()}
 
 
-def _texts(entry: Entry) -> list[str]:
-    return [item.text() for item in entry.items()]
+def _list_of(read: Callable[[Entry], Any]) -> Callable[[Entry], list[Any]]:
+    return lambda entry: [read(item) for item in entry.items()]
 
 
-def _paths(entry: Entry) -> list[str]:
-    return [os.path.join(os.path.dirname(entry.file), text) for text in _texts(entry)]
+_texts = _list_of(Entry.text)
 
 
-def _built_ins_or_paths(entry: Entry) -> list[str]:
-    return [
-        text if is_built_in(text) else path for text, path in zip(_texts(entry), _paths(entry), strict=True)
-    ]
+def _path(entry: Entry) -> str:
+    return os.path.join(os.path.dirname(entry.file), entry.text())
+
+
+def _built_in_or_path(entry: Entry) -> str:
+    return entry.text() if is_built_in(entry.text()) else _path(entry)
+
+
+def _protocol(entry: Entry) -> str:
+    """Read one pack, which may be written as a list of one. Any other list is refused."""
+    return _built_in_or_path(entry.items()[0] if len(entry.items()) == 1 else entry)
 
 
 def _flag(entry: Entry) -> bool:
@@ -62,11 +68,11 @@ def _severities(entry: Entry) -> dict[str, str]:
     return {rule: member.one_of(("error", "warning"), "severity") for rule, member in entry.table().items()}
 
 
-def _binding(entry: Entry) -> InterfaceEntry:
+def _interface(entry: Entry) -> InterfaceEntry:
     keys = entry.table(("name", "protocol", "clock", "reset", "dut", "params", "bind"), required=["name"])
     return InterfaceEntry(
         name=keys["name"].text(),
-        protocol=_built_ins_or_paths(keys["protocol"])[0] if "protocol" in keys else None,
+        protocol=_protocol(keys["protocol"]) if "protocol" in keys else None,
         clock=keys["clock"].text() if "clock" in keys else None,
         reset=_expression(keys["reset"]) if "reset" in keys else None,
         dut=keys["dut"].text() if "dut" in keys else None,
@@ -126,13 +132,13 @@ def _waiver(entry: Entry) -> Waiver:
 
 
 _READERS: dict[str, Callable[[Entry], Any]] = {
-    "rules": _built_ins_or_paths,
-    "fsm": _built_ins_or_paths,
+    "rules": _list_of(_built_in_or_path),
+    "fsm": _list_of(_built_in_or_path),
     "flows": _texts,
     "flow_fields": lambda entry: ",".join(_texts(entry)),
     "flow_by": Entry.text,
     "flow_msb_first": _flag,
-    "includes": _paths,
+    "includes": _list_of(_path),
     "defines": _texts,
     "scope": Entry.text,
     "clock": Entry.text,
@@ -145,8 +151,8 @@ _READERS: dict[str, Callable[[Entry], Any]] = {
     "context": lambda entry: entry.number(0, MAX_CONTEXT),
     "params": _expressions,
     "severities": _severities,
-    "interfaces": lambda entry: [_binding(item) for item in entry.items()],
+    "interfaces": _list_of(_interface),
     "conventions": lambda entry: {name: _convention(own) for name, own in entry.table().items()},
-    "waivers": lambda entry: [_waiver(item) for item in entry.items()],
+    "waivers": _list_of(_waiver),
 }
 _FIELDS = {"interfaces": "entries"}
