@@ -10,7 +10,7 @@ from support import changes_vcd
 import traceguard
 from benchmarks import plain_search
 from benchmarks.links import model_text, spin_command, spin_states
-from traceguard.formal import program
+from traceguard.formal import search
 
 LOCKS = """
 [wires]
@@ -83,9 +83,9 @@ def test_spin_counts_the_same_states(run, tmp_path, name, macros):
 def test_terms_too_large_for_a_table_give_the_same_result(run, both_ways, monkeypatch, narrow, window):
     model = model_text("four_phase_early_drop", 2).replace("sent0 < WORDS", "sent0 + captured1 < 3")
     tabulated = run(model)
-    monkeypatch.setattr(program, "MOST_TABULATED", 2)
-    monkeypatch.setattr(program, "_NARROW", narrow)
-    monkeypatch.setattr(program, "_WINDOW", window)
+    monkeypatch.setattr(search, "MOST_TABULATED", 2)
+    monkeypatch.setattr(search, "_NARROW", narrow)
+    monkeypatch.setattr(search, "_WINDOW", window)
     assert run(model) == tabulated
 
 

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from traceguard.checks.fsm.document import read_document
 from traceguard.errors import TraceguardError
-from traceguard.formal.model import Move, Promise, load_model
-from traceguard.formal.program import BATCH, Program
-from traceguard.formal.search import DEPTH, MOVE, PARENT, STUCK, TROUBLE, search
+from traceguard.formal.model import Move, Promise, parse_model
+from traceguard.formal.search import BATCH, DEPTH, MOVE, PARENT, STUCK, TROUBLE, Program, search
 from traceguard.formal.space import Numbers, Space, Variable
 from traceguard.kernels.numbering import Numbering
 from traceguard.waves.logic import Mask
@@ -65,25 +65,17 @@ class Exploration:
 
     @property
     def impossible_moves(self) -> list[Move]:
-        """What such a move requires was never put to the test."""
+        """The moves that no state allows, so that what they require was never tested."""
         counts = zip(self.model.moves, self._move_counts, strict=True)
         return [move for move, count in counts if not count and self.is_complete]
 
     def violations(self) -> Iterator[Counterexample]:
-        """One for each violating state, shortest first."""
+        """Yield a counterexample for each violating state, shortest first."""
         return map(self._counterexample, map(int, self._violating))
-
-    def _path(self, state: int) -> list[int]:
-        """The states on a shortest way there, after the initial one."""
-        path = []
-        while state:
-            path.append(state)
-            state = self._notes.item(state, PARENT)
-        return path[::-1]
 
     @cached_property
     def unreachable(self) -> list[Values]:
-        """Control states that never occur, then pairs that never meet, then what those leave unexplained."""
+        """The control states that never occur, then pairs that never meet, then any other combinations."""
         if not self.is_complete:
             return []
         controls = self.space.controls
@@ -115,7 +107,7 @@ class Exploration:
         return broken
 
     def _faults_of(self, state: int) -> list[str]:
-        """Those of the state itself, as opposed to a move from it."""
+        """Describe what is wrong with a state itself, as opposed to a move from it."""
         evaluate = self.space.over(self.states[state : state + 1])
 
         def broken(promises: Sequence[Promise]) -> list[str]:
@@ -128,8 +120,11 @@ class Exploration:
         return faults
 
     def _counterexample(self, state: int) -> Counterexample:
-        path = self._path(state)
-        moves = [self.model.moves[move] for move in self._notes[path, MOVE].tolist()]
+        path = [state]  # a shortest way there
+        while path[-1]:
+            path.append(self._notes.item(path[-1], PARENT))
+        path.reverse()
+        moves = [self.model.moves[move] for move in self._notes[path[1:], MOVE].tolist()]
         message = "; ".join(self._faults_of(state))
         if not message:
             term = self._program.terms[self._notes.item(state, TROUBLE) - 1]
@@ -139,7 +134,7 @@ class Exploration:
             elif term.assigns:
                 bounds = f"from 0 to {term.assigns.size - 1:,}"
                 message = f"{moves[-1].words}, and {term.assigns.name} leaves its range, {bounds}"
-        return Counterexample(message, moves, self.states[[0, *path]])
+        return Counterexample(message, moves, self.states[path])
 
 
 def explore_model(
@@ -148,11 +143,11 @@ def explore_model(
     """Try every move from every state of a model, given by its file or a built-in name."""
     if not 1 <= max_states <= MOST_STATES:
         raise TraceguardError(f"--max-states takes a number from 1 to {MOST_STATES:,}.")
-    return Exploration(Space(load_model(model, params)), max_states)
+    return Exploration(Space(parse_model(read_document(model), params)), max_states)
 
 
 def projected(states: Numbers, variables: Sequence[Variable]) -> Numbers:
-    """With every other variable cleared."""
+    """Return the states with every variable but these cleared."""
     mask = np.zeros(states.shape[1], np.int64)
     for variable in variables:
         mask[variable.word] |= (1 << variable.bits) - 1 << variable.shift
@@ -162,14 +157,12 @@ def projected(states: Numbers, variables: Sequence[Variable]) -> Numbers:
 def _absent(
     group: Sequence[Variable], columns: Mapping[str, Numbers], known: Sequence[Values]
 ) -> list[Values]:
-    """The combinations that no row has, but for those that contain a known one."""
+    """List the combinations of values that no row has, except those that contain a known one."""
     is_absent = np.ones([each.size for each in group], bool)
     is_absent[tuple(columns[each.name] for each in group)] = False
     for part in known:
         if part.keys() <= {each.name for each in group}:
-            places = [
-                each.names.index(part[each.name]) if each.name in part else slice(None) for each in group
-            ]
+            places = [v.names.index(part[v.name]) if v.name in part else slice(None) for v in group]
             is_absent[tuple(places)] = False
     return [
         {each.name: each.value(number) for each, number in zip(group, numbers, strict=True)}

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from traceguard.checks.fsm.document import Entry, Expression, read_document
+from traceguard.checks.fsm.document import Entry, Expression
 from traceguard.checks.fsm.table import ARC_KEYS, DIAGRAM_KEYS, Arc, Machine, parse_diagram
 from traceguard.errors import TraceguardError, did_you_mean
 from traceguard.options import whole_number
@@ -16,7 +15,8 @@ from traceguard.text import listed
 
 MAX_COUNT = 10**9
 
-_KEYS = ("machines", "params", "wires", "counters", "invariants", "at_end", "title", "format")
+_NAMING_KEYS = ("machines", "params", "wires", "counters")
+_KEYS = (*_NAMING_KEYS, "invariants", "at_end", "title", "format")
 _MOVE_KEYS = (*ARC_KEYS, "set", "requires", "does")
 
 
@@ -67,17 +67,11 @@ class Model(NamedTuple):
         yield from (promise.condition for promise in (*self.invariants, *self.at_end))
 
 
-def load_model(name: str | os.PathLike[str], params: Mapping[str, int | str] = {}) -> Model:
-    return parse_model(read_document(name), params)
-
-
 def parse_model(document: Entry, params: Mapping[str, int | str] = {}) -> Model:
     if "machines" not in document.value and "arcs" in document.value:
         raise document.error("this is one machine, not a model. Replay it with `traceguard check --fsm`.")
     keys = document.table(_KEYS, required=["machines"])
-    tables = {
-        key: keys[key].table() if key in keys else {} for key in ("machines", "params", "wires", "counters")
-    }
+    tables = {key: keys[key].table() if key in keys else {} for key in _NAMING_KEYS}
     _refuse_bad_names(tables)
     if not tables["machines"]:
         raise keys["machines"].error("a model needs a machine, as [machines.NAME].")
@@ -86,15 +80,10 @@ def parse_model(document: Entry, params: Mapping[str, int | str] = {}) -> Model:
     machines = [parse_diagram(name, entry, _MOVE_KEYS) for name, entry in tables["machines"].items()]
     shared = [_wire(*item) for item in tables["wires"].items()]
     shared += [_counter(*item) for item in tables["counters"].items()]
-    return Model(
-        Path(document.file).stem,
-        _params(tables["params"], params),
-        machines,
-        shared,
-        [_move(machine, arc, [each.name for each in shared]) for machine in machines for arc in machine.arcs],
-        _promises(keys.get("invariants")),
-        _promises(keys.get("at_end")),
-    )
+    values, assignable = _params(tables["params"], params), [each.name for each in shared]
+    moves = [_move(machine, arc, assignable) for machine in machines for arc in machine.arcs]
+    invariants, at_end = _promises(keys.get("invariants")), _promises(keys.get("at_end"))
+    return Model(Path(document.file).stem, values, machines, shared, moves, invariants, at_end)
 
 
 def _refuse_bad_names(tables: Mapping[str, Mapping[str, Entry]]) -> None:
@@ -130,17 +119,14 @@ def _counter(name: str, entry: Entry) -> Shared:
 def _move(machine: Machine, arc: Arc, shared: list[str]) -> Move:
     keys = arc.entry.table()
     assigned = keys["set"].table(shared) if "set" in keys else {}
-    return Move(
-        machine,
-        arc,
-        {name: entry.expression() for name, entry in assigned.items()},
-        _promises(keys.get("requires")),
-        f"{machine.name} {keys['does'].text()}" if "does" in keys else f"{machine.name} takes {arc}",
-    )
+    assignments = {name: entry.expression() for name, entry in assigned.items()}
+    requires = _promises(keys.get("requires"))
+    action = keys["does"].text() if "does" in keys else f"takes {arc}"
+    return Move(machine, arc, assignments, requires, f"{machine.name} {action}")
 
 
 def _promises(entry: Entry | None) -> list[Promise]:
-    """A table from what is promised to its condition, or bare conditions."""
+    """Read a table from what is promised to its condition, or a list of bare conditions."""
     if entry is None:
         return []
     if isinstance(entry.value, dict):

@@ -46,20 +46,14 @@ class Variable(NamedTuple):
 
 
 class Space:
-    """Counters and parameters are SystemVerilog `int`s. `machine.STATE` is true in that state."""
+    """The states of a model. Counters and parameters are `int`s; `machine.STATE` is true in that state."""
 
     def __init__(self, model: Model) -> None:
         self.model = model
         self.exprs = _elaborate(model)
         controls = [
-            Variable(
-                machine.name,
-                "machine",
-                len(machine.names),
-                machine.names.index(machine.initial),
-                tuple(machine.names),
-            )
-            for machine in model.machines
+            Variable(each.name, "machine", len(each.names), each.names.index(each.initial), tuple(each.names))
+            for each in model.machines
         ]
         self.variables = list(_placed([*controls, *map(self._variable, model.shared)]))
         self.controls = self.variables[: len(controls)]
@@ -74,7 +68,7 @@ class Space:
         return state
 
     def values(self, state: Numbers) -> dict[str, int | str]:
-        """One state, as people read it."""
+        """Unpack one state into the value of each variable, by name."""
         words = state.tolist()
         return {v.name: v.value(words[v.word] >> v.shift & (1 << v.bits) - 1) for v in self.variables}
 
@@ -111,8 +105,8 @@ class Space:
 
 
 def bounded(values: Logic, size: int) -> NDArray[np.int32]:
-    """-1 for a value that is unknown, or not below `size`. A negative `int` reads as a huge one."""
-    plain = numbers(values.value)
+    """Convert values to numbers, with -1 for any that is unknown, negative or not below `size`."""
+    plain = numbers(values.value)  # a negative `int` reads as a huge one
     return np.where((plain < size) & ~values.is_unknown(), np.minimum(plain, size).astype(np.int32), -1)
 
 
@@ -134,17 +128,14 @@ def _elaborate(model: Model) -> dict[Expression, Expr]:
     declarations = [Declaration((), name, _INT_BITS, 0, signed=True) for name in ints]
     declarations += [Declaration((), each.name, 1, 0) for each in model.shared if each.kind == "wire"]
     for machine in model.machines:
-        declarations += [
-            Declaration((machine.name,), name, 1, number) for number, name in enumerate(machine.names)
-        ]
+        declarations += [Declaration((machine.name,), name, 1, n) for n, name in enumerate(machine.names)]
     try:
         exprs = elaborate_all(model.expressions(), Hierarchy(declarations), ())
     except TraceguardError as error:
         message = str(error).replace("the trace has no signal", "the model has no")
         advice = "`traceguard list --signals` shows them all."
-        raise TraceguardError(
-            message.replace(advice, "Declare it in [wires], [counters] or [params].")
-        ) from None
+        message = message.replace(advice, "Declare it in [wires], [counters] or [params].")
+        raise TraceguardError(message) from None
     for expression, expr in exprs.items():
         if expr.looks_back:
             raise TraceguardError(f"{expression.place}: a model has no clock, so it cannot use $past.")

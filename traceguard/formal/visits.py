@@ -27,12 +27,9 @@ class Visits(NamedTuple):
 
 
 def find_visits(
-    exploration: Exploration,
-    sources: Iterable[Source],
-    scope: str | None = None,
-    bind: Mapping[str, str] = {},
+    exploration: Exploration, sources: Iterable[Source], scope: str | None, bind: Mapping[str, str]
 ) -> Visits:
-    """A state counts as visited if a trace agrees with it in every variable that the trace has."""
+    """Find the states that no trace visited. A trace need only agree in the variables that it has."""
     space, states = exploration.space, exploration.states
     for name in bind.keys() - space.by_name.keys():
         advice = did_you_mean(name, space.by_name, f"It has {listed(space.by_name)}.")
@@ -71,7 +68,7 @@ def _bind(space: Space, source: Source, scope_name: str | None, bind: Mapping[st
 
 
 def _seen(space: Space, source: Source, exprs: Mapping[str, Expr]) -> Numbering:
-    """The states after each change. Those with a value that is unknown or out of range are left out."""
+    """Collect a trace's states after each change, but none with a value that is unknown or out of range."""
     machines = [machine for machine in space.model.machines if machine.name in exprs]
     registers = {machine.name: Register(exprs[machine.name], machine.states) for machine in machines}
     signals = signals_of(exprs.values())

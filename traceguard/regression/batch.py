@@ -45,7 +45,7 @@ def check_all(
     scheduler: str | None,
     watcher: Watcher | None,
 ) -> list[TraceResult]:
-    """The results in the order given. With `options.first`, none after the first that fails."""
+    """Check the traces, in the order given. With `options.first`, stop after the first that fails."""
     jobs = usable_cores() if jobs == "auto" else jobs
     if jobs is not None and jobs < 1:
         raise TraceguardError(f"--jobs takes a number from 1 up, not {jobs}.")
@@ -86,19 +86,15 @@ def _check_files(
 
 
 def _with_absolute_paths(options: Options) -> Options:
-    """The options for a cluster's worker, whose current folder is another, and is shared by its threads."""
+    """Make the options fit for a cluster's worker, which has another current folder and cannot change it."""
 
     def absolute(name: str | os.PathLike[str]) -> str:
         return os.fspath(name) if is_built_in(name) else os.path.abspath(name)
 
-    return options._replace(
-        rules=list(map(absolute, options.rules)),
-        fsm=list(map(absolute, options.fsm)),
-        includes=list(map(os.path.abspath, options.includes)),
-        entries=[
-            each._replace(protocol=each.protocol and absolute(each.protocol)) for each in options.entries
-        ],
-    )
+    rules, fsm = list(map(absolute, options.rules)), list(map(absolute, options.fsm))
+    includes = list(map(os.path.abspath, options.includes))
+    entries = [each._replace(protocol=each.protocol and absolute(each.protocol)) for each in options.entries]
+    return options._replace(rules=rules, fsm=fsm, includes=includes, entries=entries)
 
 
 def _check_elsewhere(path: str, folder: str, options: Options) -> TraceResult:
@@ -127,6 +123,5 @@ def _check_guarded(trace: Checkable, options: Options) -> TraceResult:
     try:
         return _check(trace, options)
     except Exception as error:
-        return TraceResult(
-            _name(trace), error=f"Checking it broke off with {error!r}. Check this file alone."
-        )
+        message = f"Checking it broke off with {error!r}. Check this file alone."
+        return TraceResult(_name(trace), error=message)

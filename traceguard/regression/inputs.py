@@ -25,7 +25,7 @@ _SLICE_MARK = re.compile(rb"\$version traceguard, a slice")
 def expand(
     given: Iterable[Other | str | os.PathLike[str]],
 ) -> tuple[list[Other | str | TraceResult], list[Diagnostic]]:
-    """Each trace once, in order, and the files that were passed over. A folder without one is an error."""
+    """List each trace once, in order, and the files passed over. A folder without a trace is an error."""
     found: dict[object, Other | str | TraceResult] = {}
     skipped: list[Diagnostic] = []
     for place, trace in enumerate(given):
@@ -43,7 +43,7 @@ def expand(
 
 
 def _entries(path: str) -> Iterator[str | Diagnostic]:
-    """A path that matches nothing stays as it is: opening it says what is wrong."""
+    """Yield the traces that a path or glob names. If it matches none, opening it will say what is wrong."""
     matches = [] if os.path.lexists(path) else sorted(glob.glob(path, recursive=True))
     for match in matches or [path]:
         if os.path.isdir(match) and not is_closed_waveform(match):
@@ -53,7 +53,7 @@ def _entries(path: str) -> Iterator[str | Diagnostic]:
 
 
 def _entries_in(folder: str, visited: set[str]) -> Iterator[str | Diagnostic]:
-    """Links are followed, but no folder is entered twice."""
+    """Yield the traces below a folder. Links are followed, but no folder is entered twice."""
     visited.add(os.path.realpath(folder))
     try:
         paths = [os.path.join(folder, name) for name in sorted(os.listdir(folder))]

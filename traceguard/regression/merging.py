@@ -75,17 +75,14 @@ def summarise(
     used.update(waiver for trace in traces for waiver in trace.used_waivers)
     waived = {CoverPoint(c.rule, c.interface) for c in checks if c.waivers and c.status == "vacuous"}
     rules = {check.rule for check in checks}
+    unexercised = [point for point, is_exercised in exercised.items() if not is_exercised]
     return Summary(
-        sorted(causes.values(), key=lambda c: (c.status, -len(c.sightings), c.sightings[0].delay)),
-        len(exercised),
-        [
-            subject
-            for subject, seen in exercised.items()
-            if not seen and subject._replace(arc=None) not in waived
-        ],
-        [waiver for waiver in options.waivers if waiver not in used],
-        [pattern for pattern in options.severities if not any(fits(rule, pattern) for rule in rules)],
-        skipped_files,
+        causes=sorted(causes.values(), key=lambda c: (c.status, -len(c.sightings), c.sightings[0].delay)),
+        coverable=len(exercised),
+        unexercised=[point for point in unexercised if point._replace(arc=None) not in waived],
+        unused_waivers=[waiver for waiver in options.waivers if waiver not in used],
+        unused_severities=[each for each in options.severities if not any(fits(r, each) for r in rules)],
+        skipped_files=skipped_files,
     )
 
 
@@ -107,15 +104,11 @@ def _sightings(trace: TraceResult) -> Iterator[tuple[CoverPoint, Sighting]]:
         machine = machines.get((check.rule, check.interface))
         if machine and not check.waived:
             for fault in machine.faulty:
-                yield (
-                    subject._replace(arc=str(fault.divergence)),
-                    Sighting(trace, check, fault.count, fault.first),
-                )
+                on_arc = subject._replace(arc=str(fault.divergence))
+                yield on_arc, Sighting(trace, check, fault.count, fault.first)
         else:
-            yield (
-                subject,
-                Sighting(trace, check, check.failures, Moment(first.cycle, first.time) if first else None),
-            )
+            moment = Moment(first.cycle, first.time) if first else None
+            yield subject, Sighting(trace, check, check.failures, moment)
 
 
 def _coverage(trace: TraceResult) -> Iterator[tuple[CoverPoint, bool]]:

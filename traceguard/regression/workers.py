@@ -35,7 +35,7 @@ def crashed(path: str) -> TraceResult:
 
 
 def in_processes(job: Job, paths: Sequence[str], jobs: int) -> Iterator[TraceResult]:
-    """The results, in the order of the paths."""
+    """Check the files in worker processes, and yield the results in the order of the paths."""
     batches = deque(_batches(paths, jobs))
     while batches:
         running: deque[tuple[list[str], Future[list[TraceResult]]]] = deque()
@@ -68,7 +68,7 @@ def _one_by_one(job: Job, paths: Sequence[str]) -> Iterator[TraceResult]:
 
 @contextmanager
 def _pool(jobs: int) -> Iterator[ProcessPoolExecutor]:
-    """Its workers stop when the lifeline closes: when it is left early, or however this process ends."""
+    """Open a pool whose workers stop when it is left early, or however this process ends."""
     watched, lifeline = Pipe(duplex=False)
     with watched, lifeline:
         pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=(watched, lifeline))
@@ -133,7 +133,7 @@ def _batches(paths: Sequence[str], jobs: int) -> Iterator[list[str]]:
 
 
 def on_cluster(job: Job, paths: Sequence[str], scheduler: str) -> Iterator[TraceResult]:
-    """The results, in the order of the paths. Dask runs a lost worker's files again elsewhere."""
+    """Check the files on a Dask cluster, in order. Dask runs a lost worker's files again elsewhere."""
     try:
         from distributed import Client, KilledWorker
     except ImportError:

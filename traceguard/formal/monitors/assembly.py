@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,9 +39,8 @@ class Built(NamedTuple):
 class Assembly:
     def __init__(self, name: str, book: Rulebook) -> None:
         self._book, clock = book, book.clock
-        self.netlist = Netlist(
-            name, clock.signals[0].name if clock else CLOCK, clock.event if clock else "posedge"
-        )
+        line, edge = (clock.signals[0].name, clock.event) if clock else (CLOCK, "posedge")
+        self.netlist = Netlist(name, line, edge)
         signals = list(dict.fromkeys(_signals(book)))
         if clock and clock.signals[0] in signals:
             raise TraceguardError(f"{clock.signals[0].path} cannot be both the clock and a signal of a rule.")
@@ -55,7 +55,7 @@ class Assembly:
         self._prefixes = {subject: path[shared:] for subject, path in subjects.items()}
 
     def rules(self) -> Iterator[Built]:
-        """Each is yielded while its section of the netlist is open."""
+        """Build each rule, and yield it while its section of the netlist is open."""
         seen = Counter[str]()
         for rule in self._book.rules:
             assertion = rule.assertion
@@ -79,12 +79,11 @@ class Assembly:
             logic = Property(self.terms, label, rule.ports, rule.assertion.disable)
             return Built(rule, label, logic.failures(body), logic.times_only_oldest)
         except TraceguardError as error:
-            raise TraceguardError(
-                f"{rule.assertion.place}: {label} cannot become hardware: {error}."
-            ) from None
+            place = rule.assertion.place
+            raise TraceguardError(f"{place}: {label} cannot become hardware: {error}.") from None
 
     def machines(self) -> Iterator[tuple[Golden, Shadow, str]]:
-        """Each with the prefix of its nets."""
+        """Build each machine's shadow, and yield it with the prefix of its nets."""
         for golden in self._book.machines:
             name = golden.bound.table.name
             self.netlist.begin(
@@ -99,7 +98,7 @@ class Assembly:
 
 
 def by_reason(left_out: Iterable[LeftOut]) -> list[str]:
-    """A sentence for each reason, with every name."""
+    """Write a sentence for each reason, which names every rule that it leaves out."""
     names: dict[str, list[str]] = {}
     for each in left_out:
         names.setdefault(each.reason, []).append(each.label)
@@ -115,22 +114,14 @@ def _common(scopes: Sequence[Scope]) -> Scope:
 
 def _signals(book: Rulebook) -> Iterator[Signal]:
     for rule in book.rules:
-        roles = (
-            [bound_signal for own in rule.interface.roles.values() for bound_signal in own]
-            if rule.interface
-            else []
-        )
-        exprs = [
-            *(bound_signal.expr for bound_signal in (rule.reset, rule.pause, *roles)),
-            rule.assertion.disable or FALSE,
-        ]
-        yield from (signal for expr in (*exprs, *rule.assertion.body.terms()) for signal in expr.signals)
+        roles = chain.from_iterable(rule.interface.roles.values()) if rule.interface else ()
+        exprs = [each.expr for each in (rule.reset, rule.pause, *roles)]
+        exprs += [rule.assertion.disable or FALSE, *rule.assertion.body.terms()]
+        yield from (signal for expr in exprs for signal in expr.signals)
     for _, bound, reset in book.machines:
         yield from (*reset.expr.signals, *bound.addressing, *bound.stimuli, *bound.observed)
 
 
 def _is_about_unknowns(rule: HardwareRule) -> bool:
     parts = [part for term in rule.assertion.body.terms() for part in term.walk()]
-    return any(
-        part.op in ("is_unknown", "count_bits") or (part.op == "const" and part.detail[1]) for part in parts
-    )
+    return any(p.op in ("is_unknown", "count_bits") or (p.op == "const" and p.detail[1]) for p in parts)

@@ -76,9 +76,8 @@ def nonzero(operand: Expr) -> Expr:
 
 
 def plus(operand: Expr, amount: int) -> Expr:
-    return gate(
-        "add" if amount > 0 else "subtract", operand.width, operand, ex.constant(operand.width, abs(amount))
-    )
+    op = "add" if amount > 0 else "subtract"
+    return gate(op, operand.width, operand, ex.constant(operand.width, abs(amount)))
 
 
 def concatenate(*parts: Expr) -> Expr:
@@ -91,7 +90,7 @@ def widened(operand: Expr, width: int) -> Expr:
 
 
 def significant_bits(operand: Expr) -> int:
-    """Those above are always 0."""
+    """Count the low bits of an operand, above which all are 0."""
     if operand.op == "const":
         return max(int(operand.detail[0]).bit_length(), 1)
     if operand.op == "concatenate" and operand.args[0] == ex.constant(operand.args[0].width, 0):
@@ -100,7 +99,7 @@ def significant_bits(operand: Expr) -> int:
 
 
 def restricted(expr: Expr, atom: Expr, value: Expr) -> Expr:
-    """A condition, with one of the atoms of its and, or and not fixed."""
+    """Simplify a condition, given the value of one of the atoms of its and, or and not."""
     if expr == atom:
         return value
     if expr.op not in ("and", "or", "not"):
@@ -110,7 +109,7 @@ def restricted(expr: Expr, atom: Expr, value: Expr) -> Expr:
 
 
 def is_always_true(condition: Expr, most_atoms: int = 12) -> bool:
-    """False also where that is too hard to tell."""
+    """Whether a condition is a tautology. It is False also where that is too hard to tell."""
     if condition.op == "const" or not most_atoms:
         return condition == TRUE
     atom = condition

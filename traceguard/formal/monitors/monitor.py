@@ -46,13 +46,9 @@ def build_monitor(options: Options, trace: Source | None = None, name: str | Non
     sources = [Path(given) for given in (*options.rules, *options.fsm)]
     builder = _MonitorBuilder(name or f"{sources[0].stem}_monitor", book)
     notes = list(builder.notes)
-    if pauses := dict.fromkeys(
-        r.pause.label for r in book.rules if r.pause != NO_RESET and not r.skip_reason
-    ):
-        notes.append(
-            f"Stability is not checked while {listed(pauses, 'or')} is true. "
-            "To check it there too, give --reset."
-        )
+    pauses = dict.fromkeys(r.pause.label for r in book.rules if r.pause != NO_RESET and not r.skip_reason)
+    if paused := listed(pauses, "or"):
+        notes.append(f"Stability is not checked while {paused} is true. To check it there too, give --reset.")
     if guessed:
         widths = listed((f"{parameter}={width}" for parameter, width in guessed.items()), most=len(guessed))
         notes.insert(0, f"Assumed {widths}. Set widths with --param, or take them from a trace with --trace.")
@@ -76,16 +72,12 @@ def _from_parameters(options: Options) -> tuple[Rulebook, dict[str, int]]:
     hierarchy, parameters, guessed = declare(options)
 
     def by_role(protocol: Protocol) -> Binding:
-        roles = {
-            role: [BoundSignal.of(hierarchy.find(role))]
-            for role in protocol.roles
-            if hierarchy.matching(role)
-        }
+        present = filter(hierarchy.matching, protocol.roles)
+        roles = {role: [BoundSignal.of(hierarchy.find(role))] for role in present}
         return Binding(protocol, [protocol.name], [()], "", roles, overrides=Overrides(params=options.params))
 
-    return Rulebook(
-        Declared("", hierarchy), options, lambda each: list(map(by_role, each)), taken=parameters
-    ), guessed
+    book = Rulebook(Declared("", hierarchy), options, lambda each: list(map(by_role, each)), taken=parameters)
+    return book, guessed
 
 
 def _resets(book: Rulebook) -> Iterator[str]:
@@ -127,21 +119,20 @@ class _MonitorBuilder:
                 )
 
     def _add_machines(self) -> None:
+        output = self.netlist.output
         for _, shadow, prefix in self._assembly.machines():
-            mismatch = self.netlist.output(
-                f"{prefix}mismatch", shadow.mismatch, "the design's state is wrong"
-            )
+            mismatch = output(f"{prefix}mismatch", shadow.mismatch, "the design's state is wrong")
             shadow.add_outputs(mismatch, invert(self._sticky(f"{prefix}diverged", mismatch)))
             self._alarms.append(mismatch)
             if shadow.unexpected != FALSE:
-                error = self.netlist.output(f"{prefix}unexpected", shadow.unexpected, "an event has no arc")
+                error = output(f"{prefix}unexpected", shadow.unexpected, "an event has no arc")
                 self._sticky(f"{prefix}failed_unexpected", error)
                 self._alarms.append(error)
 
     def _sticky(self, name: str, pulse: Expr) -> Expr:
-        """Returns whether it is set and stays so. A pulse wins over `clear`, so that none is lost."""
+        """Add a flag that a pulse sets. Returns the condition that it is set and stays so."""
         flag = self.netlist.register(f"{name}_q")
-        self.netlist.update(flag, TRUE, pulse)
+        self.netlist.update(flag, TRUE, pulse)  # this wins over `clear`, so that no pulse is lost
         self.netlist.update(flag, FALSE, self._clear)
         self.netlist.output(name, flag)
         return all_of(flag, invert(self._clear))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import textwrap
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -12,8 +10,6 @@ from traceguard.formal.monitors.names import Names
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import FALSE, TRUE, Expr
 from traceguard.sva.graphs import reachable
-
-LINE_WIDTH = 100
 
 
 class NetPort(NamedTuple):
@@ -29,7 +25,7 @@ class Update(NamedTuple):
 
 @dataclass
 class Net:
-    """A wire has a value. A register takes that of its first update whose condition holds."""
+    """A wire, which has a value, or a register, which takes that of its first update that applies."""
 
     name: str
     width: int
@@ -73,7 +69,7 @@ class Netlist:
         return added
 
     def wire(self, name: str, value: Expr) -> Expr:
-        """A name for a value, unless it has one."""
+        """Give a value a name, unless it has one."""
         if value.op in ("const", "port"):
             return value
         if value not in self._wires:
@@ -89,7 +85,7 @@ class Netlist:
             updates.append(Update(when, value))
 
     def bits(self, operand: Expr, low: int, width: int) -> Expr:
-        """Any above the top are 0. Verilog can only select from a name."""
+        """Select bits, of which any above the top are 0."""
         inside = min(width, operand.width - low)
         if inside <= 0:
             return ex.constant(width, 0)
@@ -103,6 +99,7 @@ class Netlist:
     def _selected(self, part: Expr) -> Expr:
         if part.op != "bits":
             return part
+        # Verilog can only select from a name.
         return gates.gate("bits", part.width, self.wire("value", part.args[0]), detail=part.detail)
 
     def shifted_in(self, line: Expr, newest: Expr) -> Expr:
@@ -121,42 +118,3 @@ class Netlist:
         self._nets[added.name] = added
         self.sections[-1].nets.append(added)
         return gates.net(added.name, added.width)
-
-
-def plain(text: str) -> str:
-    """Users' text, fit for a comment: one line of ASCII, whose end does not continue it."""
-    return "".join(letter if " " <= letter <= "~" else "?" for letter in " ".join(text.split())).rstrip("\\")
-
-
-def comment(paragraphs: list[str], marker: str) -> Iterator[str]:
-    for paragraph in paragraphs:
-        lines = textwrap.wrap(plain(paragraph), LINE_WIDTH - len(marker), break_on_hyphens=False)
-        yield from (f"{marker} {line}".rstrip() for line in lines or [""])
-
-
-def statement(text: str, depth: int) -> list[str]:
-    indent = "  " * depth
-    return textwrap.wrap(
-        text,
-        LINE_WIDTH,
-        initial_indent=indent,
-        subsequent_indent=indent + "    ",
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
-
-
-def alternatives(value: Expr) -> tuple[list[Update], Expr]:
-    """The choices of a chain of `?:`, and its last value."""
-    choices = []
-    while value.op == "choose":
-        choices.append(Update(*value.args[:2]))
-        value = value.args[2]
-    return choices, value
-
-
-def port_lines(declarations: list[str], ports: list[NetPort], separator: str, marker: str) -> Iterator[str]:
-    column = max(map(len, declarations)) + 1
-    for place, (declaration, port) in enumerate(zip(declarations, ports, strict=True), 1):
-        text = declaration + separator * (place < len(ports))
-        yield f"    {text:<{column}}  {marker} {plain(port.remark)}" if port.remark else f"    {text}"

@@ -42,7 +42,7 @@ NO_RESET = BoundSignal("0", "0", ex.FALSE)
 
 
 class Declared(Source):
-    """Signals without values."""
+    """A source that has signals, but no values."""
 
     def __init__(self, name: str, hierarchy: Hierarchy) -> None:
         self.name, self.hierarchy = name, hierarchy
@@ -93,15 +93,12 @@ class Rulebook:
         self._source, self._options, self._hierarchy = source, options, among or source.hierarchy
         self._scope, _, reset, *_ = overrides_of(source, options)
         self._given_clock = find_clock(source, options.clock, self._scope) if options.clock else None
-        self.given_reset = reset and BoundSignal(
-            str(options.reset), str(options.reset), ex.nonzero(reset.expr)
-        )
+        self.given_reset = reset and _condition(str(options.reset), reset.expr)
         self.conventions = conventions_of(options)
         self._reset_names = ResetNames(self._hierarchy, self.conventions)
         seen = observed or TraceResult(source.name)
-        self._observed: dict[str, Interface | MachineResult] = {
-            name: each for each in seen.interfaces for name in each.names
-        }
+        self._observed: dict[str, Interface | MachineResult] = {}
+        self._observed |= {name: each for each in seen.interfaces for name in each.names}
         self._observed |= {each.machine.name: each for each in seen.machines}
         self._clocks: dict[object, Clock] = {}
         protocols, self.files = load_rules(options)
@@ -126,14 +123,14 @@ class Rulebook:
         if self.given_reset:
             return self.given_reset
         if (seen := self._observed.get(name)) and seen.resets:
-            return any_asserted_line(seen.resets)
+            return _any_asserted(seen.resets)
         clocks = [signal.name for clock in self._clocks.values() for signal in clock.signals]
         return self.in_reset(self._reset_names.candidates(scopes, [stem, *clocks]))
 
     def in_reset(self, lines: Sequence[Signal]) -> BoundSignal:
         """The condition that any of some lines is at the level that its name gives."""
         levels = (bool(self._reset_names.named_level(line.name)) for line in lines)
-        return any_asserted_line(list(map(ResetLine, map(BoundSignal.of, lines), levels)))
+        return _any_asserted(list(map(ResetLine, map(BoundSignal.of, lines), levels)))
 
     def _use_clock(self, clock: Clock | None) -> None:
         if clock and clock.signals:
@@ -154,7 +151,7 @@ class Rulebook:
             self._use_clock_near(*place)
         reset = self._reset_near(*place)
         seen = self._observed.get(interface.name)
-        flush = any_asserted_line(seen.flushes if isinstance(seen, Interface) else ())
+        flush = _any_asserted(seen.flushes if isinstance(seen, Interface) else ())
         for assertion, ports, skip_reason in _rules_of(interface):
             pause = flush if CheckKind.of(assertion) is CheckKind.STABILITY else NO_RESET
             is_off = reset.expr if pause == NO_RESET else ex.any_of([reset.expr, pause.expr])
@@ -193,46 +190,41 @@ class Rulebook:
         table = machine._replace(reset=None) if self.given_reset else machine
         bound = elaborate(table, self._source.hierarchy, self._scope)
         state = bound.observed[0]
-        place = (
-            machine.name,
-            [state.scope if state.scope in self._hierarchy.children else self._scope],
-            state.name,
-        )
+        scope = state.scope if state.scope in self._hierarchy.children else self._scope
+        place = machine.name, [scope], state.name
         if machine.clock and not self._given_clock:
             self._use_clock(nearest_clock(machine.clock, self._source, state.scope))
         else:
             self._use_clock_near(*place)
         if table.reset and bound.reset:
-            return Golden(
-                name, bound, BoundSignal(table.reset.text, table.reset.text, ex.nonzero(bound.reset))
-            )
+            return Golden(name, bound, _condition(table.reset.text, bound.reset))
         return Golden(name, bound, self._reset_near(*place))
 
 
-def any_asserted_line(lines: Sequence[ResetLine]) -> BoundSignal:
+def _condition(text: str, expr: Expr) -> BoundSignal:
+    return BoundSignal(text, text, ex.nonzero(expr))
+
+
+def _any_asserted(lines: Sequence[ResetLine]) -> BoundSignal:
     """The condition that any of some resets or flushes is asserted."""
     conditions = [line.condition for line in lines]
     if not conditions:
         return NO_RESET
-    path, label = (
-        " || ".join(each.path for each in conditions),
-        " || ".join(each.label for each in conditions),
-    )
+    path = " || ".join(each.path for each in conditions)
+    label = " || ".join(each.label for each in conditions)
     return BoundSignal(path, label, ex.any_of([each.expr for each in conditions]))
 
 
 def settled(bindings: Bindings, inputs: Collection[Signal] | None = None) -> list[Binding]:
-    """The selected interfaces. Without values, only directions can settle a pair's payload and its rivals.
+    """Choose among rival interfaces by the directions of their signals, since there are no values.
 
     `inputs` are those of a design. Otherwise the directions are those that the names give.
     """
 
     def is_likely(pair: Binding) -> bool:
-        return (
-            pair.is_crossed
-            if inputs is None
-            else _reads_only(pair.valid, inputs) != _reads_only(pair.ready, inputs)
-        )
+        if inputs is None:
+            return pair.is_crossed
+        return _reads_only(pair.valid, inputs) != _reads_only(pair.ready, inputs)
 
     pairs = [
         pair
@@ -250,7 +242,7 @@ def settled(bindings: Bindings, inputs: Collection[Signal] | None = None) -> lis
 
 
 def with_senders_payload(pair: Binding, inputs: Collection[Signal]) -> Binding:
-    """Without the payload that the other side drives."""
+    """Copy a pair, without the payload that the receiver drives."""
     own = replace(pair)
     signals = [s for s in pair.payload if _reads_only(s, inputs) == _reads_only(pair.valid, inputs)]
     own.set_payload(signals, is_guess=not pair.has_sure_payload)
@@ -270,9 +262,7 @@ def drivers(interface: Binding) -> dict[str, list[BoundSignal]]:
 
 def sides_within(interface: Binding, signals: Collection[Signal]) -> set[str]:
     """The sides that drive nothing but these signals."""
-    return {
-        side for side, own in drivers(interface).items() if all(_reads_only(each, signals) for each in own)
-    }
+    return {side for side, own in drivers(interface).items() if all(_reads_only(s, signals) for s in own)}
 
 
 def _reads_only(bound: BoundSignal, signals: Collection[Signal]) -> bool:
@@ -280,27 +270,18 @@ def _reads_only(bound: BoundSignal, signals: Collection[Signal]) -> bool:
 
 
 def _rules_of(interface: Binding) -> Iterator[tuple[Assertion, Mapping[str, Expr], str | None]]:
-    """Each rule with its ports and any skip reason. A rule that would only warn on a trace is skipped."""
+    """Yield each rule with its ports and any skip reason. One that would only warn on a trace is skipped."""
     connection, caveats, payload = interface.connection, interface.caveats, interface.protocol.payload_role
     for assertion, _, ports in connection.rules():
-        reason = None
-        if Caveat.GUESSED_PAYLOAD in caveats and any(
-            payload in expr.ports for expr in assertion.expressions()
-        ):
+        reason, is_stability = None, CheckKind.of(assertion) is CheckKind.STABILITY
+        if Caveat.GUESSED_PAYLOAD in caveats and any(payload in e.ports for e in assertion.expressions()):
             reason = f"{caveats[Caveat.GUESSED_PAYLOAD]}; name the payload with --bind {payload}=..."
-        elif (
-            CheckKind.of(assertion) is CheckKind.STABILITY
-            and Caveat.MAY_WITHDRAW in caveats
-            and not interface.is_named
-        ):
+        elif is_stability and Caveat.MAY_WITHDRAW in caveats and not interface.is_named:
             reason = "its convention may allow this; insist with --interface"
         yield assertion, ports, reason
     for assertion, missing in connection.unconnected:
-        yield (
-            assertion,
-            {},
-            f"no signal was found for {listed(missing)}; name it with --bind {missing[0]}=...",
-        )
+        reason = f"no signal was found for {listed(missing)}; name it with --bind {missing[0]}=..."
+        yield assertion, {}, reason
     for assertion, *_ in connection.tracked:
         yield assertion, {}, ON_UNKNOWNS if CheckKind.of(assertion) is CheckKind.KNOWN else ON_TRANSACTIONS
 

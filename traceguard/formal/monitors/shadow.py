@@ -1,8 +1,8 @@
-"""A golden machine as a shadow of the design's. It follows the replay of `checks/machines`, edge for edge."""
+"""A golden machine as a shadow of the design's. It follows the replay of `checks/fsm`, edge for edge."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from traceguard.checks.fsm.elaboration import BoundMachine
@@ -20,7 +20,7 @@ class _WiredArc(NamedTuple):
 
 
 class Shadow:
-    """It goes on from the design's state after a divergence, and starts from it before any reset."""
+    """A golden machine as logic. It takes the design's state after a divergence, and before any reset."""
 
     def __init__(self, terms: Terms, bound: BoundMachine, reset: Expr, prefix: str) -> None:
         _refuse_unsupported(bound)
@@ -30,16 +30,11 @@ class Shadow:
         self._reset = wire("in_reset", terms.truth(reset))
         self._actual = wire("actual", terms(bound.register.expr))
         self._codes = {s.name: ex.constant(self._actual.width, int(s.encoding)) for s in table.states}
-        self._is_in = {
-            name: wire(f"in_{name}", equal(self._actual, code)) for name, code in self._codes.items()
-        }
-        self._events = {
-            name: wire(f"on_{name}", terms.truth(event))
-            for name, event in zip(table.events, bound.events, strict=True)
-        }
-        self._numbers = {
-            name: ex.constant(len(table.events).bit_length(), n) for n, name in enumerate(table.events, 1)
-        }
+        self._is_in = {name: wire(f"in_{name}", equal(self._actual, c)) for name, c in self._codes.items()}
+        events = zip(table.events, bound.events, strict=True)
+        self._events = {name: wire(f"on_{name}", terms.truth(event)) for name, event in events}
+        event_bits = len(table.events).bit_length()
+        self._numbers = {name: ex.constant(event_bits, n) for n, name in enumerate(table.events, 1)}
         self._arcs = [
             _WiredArc(
                 all_of(self._is_in[arc.source], *(self._condition(place) for place in needs)),
@@ -68,7 +63,7 @@ class Shadow:
     def _compare(self) -> Expr:
         netlist, reset, is_legal = self._netlist, self._reset, self._is_legal
         initial = self._bound.table.initial
-        following = self._wire("following", _first(((a.applies, a.target) for a in self._arcs), self._actual))
+        following = self._wire("following", _first([(a.applies, a.target) for a in self._arcs], self._actual))
         is_known, is_lost, was_reset = map(self._register, ("is_known", "is_lost", "was_in_reset"))
         netlist.update(was_reset, reset)
         netlist.update(self._golden, self._codes[initial], reset)
@@ -78,29 +73,27 @@ class Shadow:
         netlist.update(is_lost, FALSE, reset)
         netlist.update(is_lost, invert(is_legal), self._is_seen)
         # The first edge of a reset still shows the last arc, unless the reset is asynchronous.
-        is_excused = all_of(reset, any_of(was_reset, invert(is_legal), self._is_in[initial]))
+        is_skipped = all_of(reset, any_of(was_reset, invert(is_legal), self._is_in[initial]))
         differs = all_of(is_known, invert(equal(self._actual, self._golden)))
-        return all_of(self._is_seen, invert(is_excused), choose(is_legal, differs, invert(is_lost)))
+        return all_of(self._is_seen, invert(is_skipped), choose(is_legal, differs, invert(is_lost)))
 
     def add_outputs(self, mismatch: Expr, is_first: Expr) -> None:
-        """`expected`, and what is latched when `is_first` holds at a mismatch."""
+        """Add the output `expected`, and those that are latched when `is_first` holds at a mismatch."""
         codes = ", ".join(f"{state.encoding} {state.name}" for state in self._bound.table.states)
         self._netlist.output(f"{self._prefix}expected", self._golden, f"the golden state: {codes}")
         latched = {"state": (self._before("state", self._actual), "the state that the first divergence left")}
         if self._events:
             none = ex.constant(len(self._events).bit_length(), 0)
             choices = [(arc.applies, arc.event) for arc in self._arcs if arc.event]
-            first_true = _first(((on, self._numbers[name]) for name, on in self._events.items()), none)
+            first_true = _first([(on, self._numbers[name]) for name, on in self._events.items()], none)
             if len(choices) < len(self._arcs):
                 first_true = self._wire("first_true", first_true)
                 choices = [(arc.applies, arc.event or first_true) for arc in self._arcs]
             event = choose(self._reset, none, self._wire("event_now", _first(choices, first_true)))
             numbers = ", ".join(f"{number} {name}" for number, name in enumerate(["none", *self._events]))
             latched["event"] = self._before("event", event), f"its event: {numbers}"
-        latched |= {
-            "expected": (self._golden, "where it should have gone"),
-            "actual": (self._actual, "where it went"),
-        }
+        latched["expected"] = self._golden, "where it should have gone"
+        latched["actual"] = self._actual, "where it went"
         for name, (value, remark) in latched.items():
             register = self._register(f"latched_{name}", value.width)
             self._netlist.update(register, value, all_of(mismatch, is_first))
@@ -116,14 +109,13 @@ class Shadow:
         return self._netlist.register(self._prefix + name, width, initial)
 
 
-def _first(choices: Iterable[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
-    """The value of the first choice that holds. Halving keeps a large machine's expression shallow."""
-    listed = list(choices)
-    if len(listed) > 32:
-        early, late = listed[: len(listed) // 2], listed[len(listed) // 2 :]
+def _first(choices: Sequence[tuple[Expr, Expr]], otherwise: Expr) -> Expr:
+    """Build the value of the first choice that holds. Halving keeps a large machine's logic shallow."""
+    if len(choices) > 32:
+        early, late = choices[: len(choices) // 2], choices[len(choices) // 2 :]
         is_early = any_of(*(condition for condition, _ in early))
         return choose(is_early, _first(early, otherwise), _first(late, otherwise))
-    for condition, value in reversed(listed):
+    for condition, value in reversed(choices):
         otherwise = choose(condition, value, otherwise)
     return otherwise
 

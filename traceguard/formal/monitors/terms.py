@@ -16,10 +16,11 @@ from traceguard.waves.hierarchy.paths import Scope, within
 from traceguard.waves.hierarchy.signals import Signal
 
 LONGEST_LINE = 1024  # stages of a shift register
+_UNBUILT = {"power": "`**`", "ceiling_log2": "$clog2"}
 
 
 class Terms:
-    """Each signal becomes an input, named from `scope`. A "port" is a net of the netlist already."""
+    """Lowers expressions to gates. A signal becomes an input, named from `scope`; a "port" is a net."""
 
     def __init__(self, netlist: Netlist, scope: Scope) -> None:
         self.netlist = netlist
@@ -36,7 +37,7 @@ class Terms:
         return self(ex.nonzero(expr))
 
     def holds(self, leaf: Leaf) -> Expr:
-        """A term that needs a value from before the first cycle gets the benefit of the doubt."""
+        """Build the condition that a leaf holds. It does if it needs a value from before the first cycle."""
         truth = self.truth(leaf.term)
         return any_of(invert(self.has_history(leaf.term)), invert(truth) if leaf.negated else truth)
 
@@ -120,9 +121,9 @@ class Terms:
                 return self._shifted(expr.op, *args)
             case "shift_right_signed":
                 logical = self._shifted("shift_right", *args)
-                return choose(
-                    self._sign(first), invert(self._shifted("shift_right", invert(first), args[1])), logical
-                )
+                is_negative = self._sign(first)
+                with_ones = invert(self._shifted("shift_right", invert(first), args[1]))
+                return choose(is_negative, with_ones, logical)
             case "select":
                 return bits(self._shifted("shift_right", *args), 0, expr.width)
             case "reduce_xor":
@@ -133,9 +134,7 @@ class Terms:
                     return ex.constant(expr.width, first.width * ("1" in states))
                 counted = first if "1" in states else invert(first)
                 return bits(self._over_bits("add", counted, first.width.bit_length()), 0, expr.width)
-        needs = {"power": "`**`", "ceiling_log2": "$clog2"}.get(
-            expr.op, "a signed division, or one by a variable"
-        )
+        needs = _UNBUILT.get(expr.op, "a signed division, or one by a variable")
         raise TraceguardError(f"it needs {needs}, which a monitor does not build")
 
     def _bitwise(self, op: str, args: Sequence[Expr]) -> Expr:
@@ -144,7 +143,7 @@ class Terms:
         return gate(op, args[0].width, *args)
 
     def _narrowed(self, args: Sequence[Expr]) -> list[Expr]:
-        """`op == 3` compares 32 bits, of which most are 0 on both sides."""
+        """Drop the high bits that are 0 in every operand, such as most of the 32 in `op == 3`."""
         width = max(map(gates.significant_bits, args))
         return [self.netlist.bits(arg, 0, width) for arg in args]
 
@@ -164,7 +163,7 @@ class Terms:
         return gates.concatenate(choose(self._sign(operand), ones, zeros), operand)
 
     def _shifted(self, op: str, operand: Expr, amount: Expr) -> Expr:
-        """A VHDL integer cannot hold a wide amount."""
+        """Shift by the low bits of the amount alone, since a VHDL integer cannot hold a wide one."""
         low, zero = operand.width.bit_length(), ex.constant(operand.width, 0)
         if amount.width <= low:
             return gate(op, operand.width, operand, amount)
@@ -200,9 +199,8 @@ class Terms:
         endings = []
         for state, moves in zip(active, automaton.moves, strict=True):
             for actions, ends, target in moves:
-                taken = all_of(
-                    state, *(atoms[atom] if holds else invert(atoms[atom]) for atom, holds in actions)
-                )
+                tests = (atoms[atom] if holds else invert(atoms[atom]) for atom, holds in actions)
+                taken = all_of(state, *tests)
                 if ends:
                     endings.append(taken)
                 if target:

@@ -4,32 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from traceguard.formal.monitors.netlist import (
-    Net,
-    Netlist,
-    Section,
-    alternatives,
-    comment,
-    port_lines,
-    statement,
-)
+from traceguard.formal.monitors.netlist import Net, Netlist, Section
+from traceguard.formal.monitors.printing import alternatives, comment, port_lines, statement
 from traceguard.sva.expr import TRUE, Expr
 
 _LOGICAL = {"and": "&&", "or": "||"}
-_INFIX = {
-    "and": "&",
-    "or": "|",
-    "xor": "^",
-    "equal": "==",
-    "less": "<",
-    "add": "+",
-    "subtract": "-",
-    "multiply": "*",
-    "divide": "/",
-    "remainder": "%",
-    "shift_left": "<<",
-    "shift_right": ">>",
-}
+_BITWISE = {"and": "&", "or": "|", "xor": "^", "shift_left": "<<", "shift_right": ">>"}
+_ARITHMETIC = {"add": "+", "subtract": "-", "multiply": "*", "divide": "/", "remainder": "%"}
+_INFIX = {**_BITWISE, **_ARITHMETIC, "equal": "==", "less": "<"}
 
 
 def verilog(netlist: Netlist, is_system: bool = False) -> str:

@@ -5,15 +5,8 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterator
 
-from traceguard.formal.monitors.netlist import (
-    Net,
-    Netlist,
-    Section,
-    alternatives,
-    comment,
-    port_lines,
-    statement,
-)
+from traceguard.formal.monitors.netlist import Net, Netlist, Section
+from traceguard.formal.monitors.printing import alternatives, comment, port_lines, statement
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import TRUE, Expr
 
@@ -121,7 +114,7 @@ class _Printer:
             yield from (line for part in parts for line in statement(part, 3))
 
     def _test(self, expr: Expr) -> str:
-        """A bit as a VHDL boolean."""
+        """Print a bit as a VHDL boolean."""
         if expr.op == "not" and expr.args[0].op == "equal":
             return " /= ".join(map(self._operand, expr.args[0].args))
         if expr.op == "equal":
@@ -150,7 +143,7 @@ class _Printer:
         return self._call("lowest", self._computed(expr)) if expr.width == 1 else self._computed(expr)
 
     def _computed(self, expr: Expr) -> str:
-        """Always an unsigned, even of one bit, since numeric_std has these operators for nothing else."""
+        """Print an operation as an unsigned, even of one bit, since numeric_std has no other operands."""
         if expr.op == "choose":
             return self._call("pick", self._text(expr.args[0]), *map(self._vector, expr.args[1:]))
         left, right = map(self._vector, expr.args)

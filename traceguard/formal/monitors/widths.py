@@ -37,7 +37,7 @@ class Signals(NamedTuple):
 
 
 def declare(options: Options) -> Signals:
-    """A port has its declared width. Another name has NAME_WIDTH bits, or as few as its uses allow."""
+    """Declare the signals. A port keeps its width; another has NAME_WIDTH bits, or as few as it needs."""
     protocols, files = load_rules(options)
     machines = [load_machine(name) for name in options.fsm]
     texts = [text for machine in machines for text in _texts(machine)] + [options.reset or "0"]
@@ -83,7 +83,7 @@ def _given(parameter: str, values: Mapping[str, int | str]) -> int | None:
 
 
 def _sizing(protocol: Protocol) -> dict[str, str]:
-    """Each parameter that sets a width, with a role that has that width."""
+    """Map each parameter that sets a width to a role that has that width."""
     return {role.width: name for name, role in protocol.roles.items() if isinstance(role.width, str)}
 
 
@@ -96,7 +96,7 @@ def _port_widths(protocol: Protocol, values: Mapping[str, int | str]) -> dict[st
 
 
 def _texts(machine: Machine) -> list[str]:
-    """All its expressions but its clock."""
+    """List the text of a machine's expressions, except its clock."""
     expressions = [machine.reset, machine.state, machine.key, machine.valid, *machine.events.values()]
     expressions += [*(arc.guard for arc in machine.arcs), *machine.outputs.values()]
     return [expression.text for expression in expressions if expression]
@@ -121,7 +121,7 @@ def _free_names(definitions: str, body: str, options: Options) -> list[str]:
 
 
 def _read_files(files: Sequence[Path], options: Options) -> tuple[dict[str, int], list[str]]:
-    """The widths of their modules' ports, and the names that nothing declares."""
+    """Find the widths of the ports of the files' modules, and the names that nothing declares."""
     widths: dict[str, int] = {}
     free: list[str] = []
     if not files:
@@ -152,7 +152,7 @@ def _terms(files: Sequence[Path], trial: Hierarchy, options: Options) -> Iterato
 
 
 def _narrowest(names: Sequence[str], uses: Iterable[Expr], machines: Sequence[Machine]) -> dict[str, int]:
-    """The fewest bits that hold each machine's encodings, and all that a name is compared with or selects."""
+    """Find the fewest bits that hold each machine's encodings, and all that is compared or selected."""
     widths, unknown = dict.fromkeys(names, 1), list[str]()
     for machine in machines:
         if machine.state and machine.state.text in widths:
@@ -176,7 +176,7 @@ def _narrowest(names: Sequence[str], uses: Iterable[Expr], machines: Sequence[Ma
 
 
 def _bits_needed(use: Expr) -> int:
-    """0 if this use does not tell."""
+    """Return the width that one use of a signal needs, or 0 if it does not tell."""
     if use.op == "reduce_or":
         return 1
     if use.op == "bits" and use.width < _TRIAL_WIDTH:

@@ -54,7 +54,7 @@ class Statement(NamedTuple):
 
 
 class FlatDesign:
-    """Of the parameters in the options, it takes those that its top has."""
+    """A design as one module. Of the parameters in the options, it takes those that its top has."""
 
     def __init__(self, yosys: Yosys, files: Sequence[Path], top: str | None, options: Options) -> None:
         self._yosys = yosys
@@ -91,7 +91,7 @@ class FlatDesign:
         return [signal for signal in self.hierarchy.signals if signal.name.partition("[")[0] in words]
 
     def as_json(self, inputs: Mapping[str, Bits], outputs: Mapping[str, Bits]) -> str:
-        """The module `proved`, with these ports, and without its statements or any of its names."""
+        """Write the module `proved`, with these ports, and without its statements or any of its names."""
         ports = {name: {"direction": "input", "bits": bits} for name, bits in inputs.items()}
         ports |= {name: {"direction": "output", "bits": bits} for name, bits in outputs.items()}
         cells = {
@@ -140,7 +140,8 @@ class FlatDesign:
                 yield Statement(kind, label, place, pins["EN"], pins["A"])
 
     def _place(self, sources: str) -> Place:
-        """Flattening adds the places of instances, and Yosys may start a range at the token before."""
+        """Find a statement in the user's files, given Yosys's `src` attribute."""
+        # Flattening adds the places of instances, and Yosys may start a range at the token before.
         for copy, first, last in re.findall(r"([\w.]+):(\d+)\.\d+-(\d+)", sources):
             if file := self._yosys.original(copy):
                 lines = self._yosys.read(copy).split("\n")[: int(last)]
@@ -150,12 +151,10 @@ class FlatDesign:
         return Place(self.top, 0, self.top)
 
     def _clock(self) -> Clock | None:
-        """The solver steps every register at once, which is right only if they share an edge."""
+        """Find the one edge that all registers share, which they must, since the solver steps all at once."""
         cells = self._module["cells"].values()
         clocked = (cell for cell in cells if "CLK" in cell["connections"])
-        edges = {
-            (cell["connections"]["CLK"][0], int(cell["parameters"]["CLK_POLARITY"], 2)) for cell in clocked
-        }
+        edges = {(c["connections"]["CLK"][0], int(c["parameters"]["CLK_POLARITY"], 2)) for c in clocked}
         clocks = [self._clock_at(bit, is_rising) for bit, is_rising in sorted(edges, key=str)]
         if len(clocks) > 1:
             names = listed(str(clock.name) for clock in clocks)

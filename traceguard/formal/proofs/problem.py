@@ -18,7 +18,7 @@ from traceguard.sva.expr import FALSE, TRUE, Expr, past
 from traceguard.waves.hierarchy.signals import Signal
 
 
-class Obligation(NamedTuple):
+class Claim(NamedTuple):
     name: str
     origin: HardwareRule | Golden | Statement
     fails: Expr
@@ -28,7 +28,7 @@ class Obligation(NamedTuple):
 class Problem:
     def __init__(self, design: FlatDesign, book: Rulebook) -> None:
         self.design, self.book = design, book
-        self.claims: list[Obligation] = []
+        self.claims: list[Claim] = []
         self.assumed: dict[str, Expr] = {}  # by name, true where it is broken
         self._assembly = Assembly("judge", book)
         self._netlist, self._terms = self._assembly.netlist, self._assembly.terms
@@ -55,12 +55,12 @@ class Problem:
                 self._assume(label, fails)
             else:
                 triggers = self._assembly.build(rule, f"{label}_trigger", rule.assertion.body.trigger).fails
-                self.claims.append(Obligation(label, rule, self._netlist.wire("fails", fails), triggers))
+                self.claims.append(Claim(label, rule, self._netlist.wire("fails", fails), triggers))
 
     def _add_machines(self) -> None:
         for golden, shadow, _ in self._assembly.machines():
             fails = self._netlist.wire("fails", any_of(shadow.mismatch, shadow.unexpected))
-            self.claims.append(Obligation(golden.bound.table.name, golden, fails, shadow.steps))
+            self.claims.append(Claim(golden.bound.table.name, golden, fails, shadow.steps))
 
     def _add_statements(self) -> None:
         for statement in self.design.statements:
@@ -69,12 +69,11 @@ class Problem:
                 self.left_out.append(LeftOut(statement.name, reason))
                 continue
             enabled, holds = self._input(statement.enable), self._input(statement.condition)
+            fails = all_of(enabled, invert(holds))
             if statement.kind == "assume":
-                self._assume(statement.name, all_of(enabled, invert(holds)))
+                self._assume(statement.name, fails)
             else:
-                self.claims.append(
-                    Obligation(statement.name, statement, all_of(enabled, invert(holds)), enabled)
-                )
+                self.claims.append(Claim(statement.name, statement, fails, enabled))
 
     def _assume(self, name: str, is_broken: Expr) -> None:
         self.assumed[name] = any_of(self.assumed.get(name, FALSE), is_broken)
@@ -87,7 +86,7 @@ class Problem:
         return net
 
     def _resets(self) -> Iterator[BoundSignal]:
-        """What holds in the first step. A machine's table knows a reset's level better than its name does."""
+        """Yield the resets that hold in the first step. A machine's table overrides a reset's name."""
         if given := self.book.given_reset:
             yield from [given] if given.expr.signals else []
             return
@@ -102,9 +101,8 @@ class Problem:
     def _add_outputs(self) -> None:
         netlist = self._netlist
         netlist.begin()
-        starts_well = any_of(
-            self._terms(past(TRUE)), all_of(*(self._terms(each.expr) for each in self.resets))
-        )
+        has_started = self._terms(past(TRUE))
+        starts_well = any_of(has_started, all_of(*(self._terms(each.expr) for each in self.resets)))
         netlist.output("assumed", all_of(starts_well, *map(invert, self.assumed.values())))
         netlist.output("failing", gates.concatenate(*(claim.fails for claim in self.claims)))
         for number, triggers in enumerate(self.triggers):
@@ -117,14 +115,13 @@ class Problem:
                 f"{self.design.top} carries no assertion under `ifdef FORMAL, so there is nothing to prove. "
                 "Name rules with --rules, such as valid_ready, or a machine with --fsm."
             )
-        assumed = [f"Assumed of its inputs: {', '.join(self.assumed)}."] if self.assumed else []
-        left_out = [f"Left out {sentence}" for sentence in by_reason(self.left_out)]
-        return " ".join(
-            [f"No rule is {self.design.top}'s to keep, so there is nothing to prove.", *assumed, *left_out]
-        )
+        sentences = [f"No rule is {self.design.top}'s to keep, so there is nothing to prove."]
+        sentences += [f"Assumed of its inputs: {', '.join(self.assumed)}."] if self.assumed else []
+        sentences += [f"Left out {sentence}" for sentence in by_reason(self.left_out)]
+        return " ".join(sentences)
 
     def files(self) -> dict[str, str]:
-        """The design, the rules, and the module `harness`, which joins them."""
+        """Write the solver's files: the design, the rules, and the module `harness`, which joins them."""
         design, netlist = self.design, self._netlist
         free = {f"free{number}": design.bits(signal) for number, signal in enumerate(design.inputs)}
         read = {port.name: self._read[port.name] for port in netlist.inputs[1:]}
@@ -133,11 +130,8 @@ class Problem:
         ports = [f"input wire {bit_range(len(bits))}{name}" for name, bits in free.items()]
         ports += [f"output wire {bit_range(port.width)}{port.name}" for port in netlist.outputs]
         ports += [f"output wire {bit_range(len(shown))}shown", "input wire tick"]
-        judged = [
-            (netlist.clock, "tick"),
-            *zip(read, seen, strict=True),
-            *((p.name, p.name) for p in netlist.outputs),
-        ]
+        judged = [(netlist.clock, "tick"), *zip(read, seen, strict=True)]
+        judged += [(port.name, port.name) for port in netlist.outputs]
         lines = [
             f"module harness ({', '.join(ports)});",
             *(f"  wire {bit_range(len(bits))}{name};" for name, bits in seen.items()),

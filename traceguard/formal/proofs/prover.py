@@ -38,7 +38,7 @@ class Proof(NamedTuple):
 
     @property
     def exit_status(self) -> int:
-        """A search that only reached its depth has not finished, so it is no pass."""
+        """The command's exit status. A search that only reached its depth is no pass."""
         return ("proved", "failed", "bounded").index(self.solution.outcome)
 
 
@@ -51,9 +51,8 @@ def prove_design(
         design = FlatDesign(yosys, files, top, options)
         if not options.rules:  # the macros were the design's
             options = options._replace(includes=(), defines=())
-        book = _rulebook(
-            design, options._replace(clock=options.clock or (design.clock and design.clock.name))
-        )
+        clock_name = options.clock or (design.clock and design.clock.name)
+        book = _rulebook(design, options._replace(clock=clock_name))
         clock = _clock(design, book)
         problem = Problem(design, book)
         proof = Proof(problem, solve(yosys, problem, depth), depth, clock, yosys.sources)
@@ -100,11 +99,7 @@ def _rulebook(design: FlatDesign, options: Options) -> Rulebook:
 
 def _clock(design: FlatDesign, book: Rulebook) -> Clock:
     own, ruled = design.clock, book.clock
-    if (
-        own
-        and ruled
-        and (own.event, design.bits(own.signals[0])) != (ruled.event, design.bits(ruled.signals[0]))
-    ):
+    if own and ruled and len({(each.event, *design.bits(each.signals[0])) for each in (own, ruled)}) > 1:
         raise TraceguardError(
             f"The rules run on {ruled.name}, and the design on {own.name}. A proof needs one clock."
         )

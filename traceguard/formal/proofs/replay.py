@@ -14,7 +14,7 @@ from traceguard.checks.observations import Check, Violation
 from traceguard.checks.recorder import Recorder
 from traceguard.formal.monitors.rulebook import Golden, HardwareRule
 from traceguard.formal.proofs.design import Statement
-from traceguard.formal.proofs.problem import Obligation, Problem
+from traceguard.formal.proofs.problem import Claim, Problem
 from traceguard.formal.proofs.solver import Solution
 from traceguard.options import Options
 from traceguard.pipeline import check_source
@@ -31,15 +31,13 @@ _DRAWN_STEPS = 12
 
 
 def vcd_text(steps: Sequence[Mapping[Signal, str]], clock: Clock) -> str:
-    """Values change between the edges, so that `disable iff` sees what the solver did."""
+    """Write a run as a VCD. Values change between edges, so that `disable iff` sees what the solver did."""
     text, (line,), idle = io.StringIO(), clock.signals, int(clock.event == "negedge")
     with VCDWriter(text, timescale="1 ns", date="", version="traceguard prove") as writer:
-        variables = {
-            signal: writer.register_var(
-                signal.scope, _reference(signal), "integer" if signal.signed else "wire", signal.width
-            )
-            for signal in dict.fromkeys([line, *steps[0]])
-        }
+        variables = {}
+        for signal in dict.fromkeys([line, *steps[0]]):
+            kind = "integer" if signal.signed else "wire"
+            variables[signal] = writer.register_var(signal.scope, _reference(signal), kind, signal.width)
         for number, values in enumerate(steps):
             for signal, bits in {**values, line: str(idle)}.items():
                 writer.change(variables[signal], number * PERIOD, bits)
@@ -53,10 +51,8 @@ def _reference(signal: Signal) -> str:
     return f"{name} [{signal.left}:{signal.right}]" if signal.width > 1 else name
 
 
-def replay(
-    path: Path, problem: Problem, claim: Obligation, options: Options, cycle: int
-) -> TraceResult | None:
-    """None unless the check finds the same failure."""
+def replay(path: Path, problem: Problem, claim: Claim, options: Options, cycle: int) -> TraceResult | None:
+    """Check a counterexample as any trace. Returns None unless that finds the same failure."""
     origin = claim.origin
     if isinstance(origin, Golden):
         reset = None if origin.bound.reset else origin.reset.path
@@ -72,7 +68,7 @@ def replay(
 
 
 def as_solved(problem: Problem, solution: Solution, clock: Clock) -> TraceResult:
-    """The solver's own account, for what no check can replay, such as the design's assertions."""
+    """Report a failure as the solver saw it, for what no check can replay, such as the design's asserts."""
     design, steps, claim = problem.design, solution.steps, solution.failing[0]
     statement = claim.origin if isinstance(claim.origin, Statement) else None
     drawn = [*design.named_in(statement), *design.ports.signals] if statement else problem.shown

@@ -7,21 +7,14 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from traceguard.errors import TraceguardError
-from traceguard.formal.proofs.problem import Obligation, Problem
+from traceguard.formal.proofs.problem import Claim, Problem
 from traceguard.formal.proofs.yosys import Yosys, YosysRun
 from traceguard.text import counted, listed
 from traceguard.waves.hierarchy.signals import Signal
 
 Outcome: TypeAlias = Literal["proved", "failed", "bounded"]
 
-_LOAD = (
-    "read_json proved.json",
-    "read_verilog harness.v",
-    "hierarchy -top harness",
-    "proc",
-    "flatten",
-    "opt_clean",
-)
+_LOAD = "read_json proved.json; read_verilog harness.v; hierarchy -top harness; proc; flatten; opt_clean"
 _SAT = "Executing SAT pass"
 _FOUND = "model found for base case: FAIL!"
 _ROW = re.compile(r"^ +(\d+) +\\(shown|failing) +\S+ +\S+ +([01]+) *$", re.MULTILINE)
@@ -30,8 +23,8 @@ _ROW = re.compile(r"^ +(\d+) +\\(shown|failing) +\S+ +\S+ +([01]+) *$", re.MULTI
 class Solution(NamedTuple):
     outcome: Outcome
     steps: Sequence[dict[Signal, str]] = ()  # of a counterexample: the bits of each signal
-    failing: Sequence[Obligation] = ()  # in its last step
-    untriggered: Sequence[Obligation] = ()  # within the depth
+    failing: Sequence[Claim] = ()  # in its last step
+    untriggered: Sequence[Claim] = ()  # within the depth
 
 
 def solve(yosys: Yosys, problem: Problem, depth: int) -> Solution:
@@ -46,13 +39,13 @@ def solve(yosys: Yosys, problem: Problem, depth: int) -> Solution:
         f"w:assumed w:triggered{number} %u %ci*"
         for number in range(len(problem.triggers))
     ]
-    run = yosys.run([*_LOAD, induction, *witnesses])
+    run = yosys.run([_LOAD, induction, *witnesses])
     answer, *others = _answers(run)
     if _FOUND in answer:
         return _counterexample(problem, answer.partition(_FOUND)[2])
     outcome: Outcome = "proved"
     if "Reached maximum number of time steps" in answer:
-        outcome, run = "bounded", yosys.run([*_LOAD, *witnesses])
+        outcome, run = "bounded", yosys.run([_LOAD, *witnesses])
         others = _answers(run)
     elif "Induction step proven: SUCCESS!" not in answer:
         raise _trouble(run)
@@ -80,12 +73,11 @@ def _counterexample(problem: Problem, table: str) -> Solution:
             values[signal], start = bits[start : start + signal.width], start + signal.width
         steps.append(values)
     flags = [bits for _, name, bits in rows if name == "failing"][-1]
-    return Solution(
-        "failed", steps, [claim for claim, flag in zip(problem.claims, flags, strict=True) if flag == "1"]
-    )
+    failing = [claim for claim, flag in zip(problem.claims, flags, strict=True) if flag == "1"]
+    return Solution("failed", steps, failing)
 
 
-def _untriggered(problem: Problem, answers: list[str], depth: int) -> list[Obligation]:
+def _untriggered(problem: Problem, answers: list[str], depth: int) -> list[Claim]:
     consistency, *searches = answers
     assumed = [*problem.assumed, *(f"{reset.label} in the first step" for reset in problem.resets)]
     if "SAT solving finished - model found" not in consistency:
@@ -93,9 +85,7 @@ def _untriggered(problem: Problem, answers: list[str], depth: int) -> list[Oblig
             f"The assumptions contradict each other or the design: no run of {counted(depth, 'step')} keeps "
             f"{listed(assumed, most=12)}. Anything follows from that, so nothing was proved."
         )
-    reached = {
-        trigger for trigger, answer in zip(problem.triggers, searches, strict=True) if _FOUND in answer
-    }
+    reached = {each for each, answer in zip(problem.triggers, searches, strict=True) if _FOUND in answer}
     untriggered = [claim for claim in problem.claims if claim.triggers not in reached]
     if len(untriggered) == len(problem.claims):
         raise TraceguardError(
