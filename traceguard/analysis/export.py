@@ -30,6 +30,8 @@ Event: TypeAlias = tuple[int, Any, Any]  # a time, a variable of the writer, and
 
 
 class Excerpt(NamedTuple):
+    """Some signals of a trace, over a range of time."""
+
     source: Source
     signals: Sequence[Signal]
     start: int | str | None = None
@@ -38,7 +40,7 @@ class Excerpt(NamedTuple):
     accepts_guesses: bool = False  # as to the radix
 
     def blocks(self, timeline: Timeline) -> Iterator[Block]:
-        """Those in the range. The timeline is told of the earlier ones, so that cycles keep their numbers."""
+        """The blocks in the range. The timeline sees the earlier ones too, so cycles keep their numbers."""
         span = Span(self.start, self.end, self.source.timescale)
         self.source.require_exact(() if self.accepts_guesses else self.signals)
         clocks = [signal for clock in timeline.cycles for signal in clock.signals]
@@ -48,7 +50,7 @@ class Excerpt(NamedTuple):
 
 
 def choose_signals(hierarchy: Hierarchy, names: Sequence[str], scope: Scope) -> list[Signal]:
-    """Each name is a path, the end of one, or a pattern with `*` and `?`. None at all means every signal."""
+    """The signals with these paths, ends of paths, or patterns with `*` and `?`. By default, all."""
     is_search = not names or any(map(_is_pattern, names))  # which takes seconds in a large design
     inside = [signal for signal in hierarchy.signals_within(scope) if signal.width] if is_search else []
     chosen = [] if names else [signal for signal in inside if signal.name not in ANALYSERS_MARKS]
@@ -69,7 +71,7 @@ def _is_pattern(name: str) -> bool:
 
 
 def choose_clock(source: Source, name: str | None, signals: Sequence[Signal], scope: Scope) -> Clock:
-    """The one that is named, or else the only one in the nearest scope that has any."""
+    """The clock that is named, or else the only one in the nearest scope that has any."""
     if name or source.one_step_per_cycle:
         return find_clock(source, name, scope)
     clocks = ClockNames(source.hierarchy, conventions_of(Options()))
@@ -85,15 +87,13 @@ def choose_clock(source: Source, name: str | None, signals: Sequence[Signal], sc
 
 
 def write_csv(excerpt: Excerpt, clock: Clock, file: TextIO) -> None:
-    signals = [
-        signal for signal in excerpt.signals if all(signal.wires != own.wires for own in clock.signals)
-    ]
+    clock_wires = {signal.wires for signal in clock.signals}
+    signals = [signal for signal in excerpt.signals if signal.wires not in clock_wires]
     timescale = excerpt.source.timescale
     writer = csv.writer(file, lineterminator="\n")
     time_heading = f"time [{timescale.unit}]" if timescale else "time"
-    writer.writerow(
-        ["cycle", time_heading, "segment", *(no_formula(s.path + declared_range(s)) for s in signals)]
-    )
+    headings = [no_formula(signal.path + declared_range(signal)) for signal in signals]
+    writer.writerow(["cycle", time_heading, "segment", *headings])
     timeline, segment, rows = Timeline([clock]), 0, 0
     for block in excerpt.blocks(timeline):
         edges = timeline.advance(block)[clock]
@@ -108,7 +108,7 @@ def write_csv(excerpt: Excerpt, clock: Clock, file: TextIO) -> None:
 
 
 def _cells(signal: Signal, values: Logic) -> list[str]:
-    """With `0x`, no spreadsheet takes `1e5` for a number, and no reader has to guess."""
+    """A signal's CSV cells. With `0x`, no spreadsheet takes `1e5` for a number, and no reader guesses."""
     if signal.is_text:
         texts = [unpacked_text(values, row) for row in range(len(values))]
         return texts if signal.kind == "real" else [no_formula(text) for text in texts]
@@ -125,7 +125,7 @@ def declared_range(signal: Signal) -> str:
 
 
 class Dump:
-    """A capture has no clock to write, so it gets the form of an ILA's VCD: a tick for each sample."""
+    """Writes a VCD. A capture has no clock, so it gets the form of an ILA's VCD: a tick for each sample."""
 
     def __init__(self, source: Source, signals: Sequence[Signal], file: TextIO) -> None:
         self._source, self._signals, self._file = source, signals, file
@@ -133,7 +133,7 @@ class Dump:
         self._window = 0
 
     def write(self, excerpts: Sequence[Excerpt]) -> None:
-        """Between one excerpt and the next, every signal keeps its value."""
+        """Write the excerpts in order. Between one and the next, every signal keeps its value."""
         is_open = False
         for excerpt in excerpts:
             timeline = Timeline([EVERY_SAMPLE])
@@ -164,7 +164,7 @@ class Dump:
         return "traceguard, from a pin analyser" if self._source.is_pin_capture else "traceguard"
 
     def _levels(self, signal: Signal) -> list[str]:
-        """Its scopes and its name, as any reader of VCD takes them."""
+        """A signal's scopes and name, as any reader of VCD takes them."""
         return ["_".join(level.split()) for level in (*(signal.scope or ["top"]), signal.name)]
 
     def _open(self, start: int) -> None:
@@ -204,7 +204,7 @@ class Dump:
                 yield time, self._trigger_mark, int(windows.position(cycle).from_trigger == 0)
 
     def _changes(self, block: Block, times: list[int], start: int | None) -> Iterator[Event]:
-        """With a `start`, the values from before the block are written there."""
+        """The changes in a block. With a `start`, the values from before the block are written there."""
         for signal, variable in self._variables.values():
             steps, values = block[signal]
             before, *later = _values(signal, values)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -68,11 +67,9 @@ def take_inventory(
         return Plan([*(pipeline.plan(evidence).checkers if pipeline else ()), census])
 
     observed = observe(source, planner, options, progress)
-    result = (
-        resolve(pipeline.bindings, observed, pipeline.policy)
-        if pipeline
-        else replace(result, windows=source.windows)
-    )
+    result.windows = source.windows
+    if pipeline:
+        result = resolve(pipeline.bindings, observed, pipeline.policy)
     census = observed.plan.checkers[-1]
     assert isinstance(census, _Census)
     clocks = census.summaries(dict(observed.observations.cycles))
@@ -80,6 +77,7 @@ def take_inventory(
 
 
 def _beyond_the_limit(signals: Iterable[Signal]) -> set[Signal]:
+    """The signals that come after the first MOST_NAMESAKES wires with their name and depth."""
     ranks: dict[tuple[str, int], dict[tuple[int, ...], int]] = defaultdict(dict)
     beyond = set()
     for signal in signals:
@@ -111,8 +109,8 @@ class _Census(Checker):
 
     def feed(self, view: BlockView) -> None:
         self.span = self.span[0] if self.span else int(view.block.times[0]), int(view.block.times[-1])
-        for clock, edges in ((clock, view.edges[clock]) for clock in self.clocks):
-            if len(edges):
+        for clock in self.clocks:
+            if len(edges := view.edges[clock]):
                 self._periods[clock].update(np.diff(edges.times(slice(64))).tolist())
                 self._history[clock] = hash((self._history[clock], self.span, edges.steps.tobytes()))
 

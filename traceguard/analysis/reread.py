@@ -53,9 +53,8 @@ def reread(result: TraceResult, options: Options) -> Background:
         except TraceguardError as error:
             return str(error)
 
-    bare = {
-        check: first for check in result.checks if (first := check.first_violation) and not first.waveform
-    }
+    firsts = ((check, check.first_violation) for check in result.checks)
+    bare = {check: first for check, first in firsts if first and not first.waveform}
     has_traffic = any(found.traffic.transfers or found.traffic.stalls for found in result.interfaces)
     return Background(
         attempt(partial(_transactions, result, options)) if has_traffic else "",
@@ -82,18 +81,16 @@ def _transactions(result: TraceResult, options: Options) -> tuple[TraceResult, M
         end = _time_after(source, start, _LEAD_IN)
     if options.end is not None:
         end = min(end, parse_time(options.end, source.timescale))
-    decoded = read_transactions(
-        source, options._replace(start=start, end=end, context=0, first=False, waivers=())
-    )
+    narrowed = options._replace(start=start, end=end, context=0, first=False, waivers=())
+    decoded = read_transactions(source, narrowed)
     bound = {(found.name, found.clock) for found in (trouble and trouble.interfaces) or result.interfaces}
     alike = [d for d in decoded.interfaces if any((name, d.clock) in bound for name in d.names)]
     if all(found.traffic.transactions is None for found in alike):
         raise TraceguardError("this kind of interface is not decoded, or shows too little here.")
     settled = start + 2 * trouble.cycle_length if start > origin and trouble else -1
     for found in alike:  # what the first edge sees may have begun long before
-        found.traffic.transactions = [
-            each for each in found.traffic.transactions or () if each.time > settled
-        ]
+        traffic = found.traffic
+        traffic.transactions = [each for each in traffic.transactions or () if each.time > settled]
     notes = [Notice.DECODED_IN_PART(time=format_time(start, source.timescale))] if start > origin else []
     return replace(decoded, interfaces=alike, diagnostics=notes), trouble.moment if trouble else None
 
@@ -150,7 +147,7 @@ def _reopened(result: TraceResult, options: Options) -> Source:
 
 
 def _time_after(source: Source, start: int, steps: int) -> int:
-    """So many timestamps after the start, or the last."""
+    """The time that is so many timestamps after the start, or else the trace's last."""
     for block in source.blocks(()):
         later = block.times[block.times >= start]
         if len(later) > steps:

@@ -46,6 +46,7 @@ class Matches(NamedTuple):
     values: dict[BoundSignal, Logic]  # as the match's last edge sampled them
 
     def frame(self) -> pd.DataFrame:
+        """The matches as a pandas frame, one to a row."""
         from traceguard.waves.frames import cycle_frame
 
         columns = {
@@ -82,15 +83,15 @@ def find_matches(
         raise TraceguardError(
             "No clock ticks for this pattern. Name one with --clock, or write @(posedge clk)."
         )
-    values = {
-        p: Logic.stack([part[n] for part in found.values]).compact() for n, p in enumerate(found.signals)
-    }
-    return Matches(
-        result, user_clock.name, found.rules[0].check.triggered, np.concatenate(found.moments), values
-    )
+    columns = (Logic.stack(list(parts)).compact() for parts in zip(*found.values, strict=True))
+    values = dict(zip(found.signals, columns, strict=True))
+    total = found.rules[0].check.triggered
+    return Matches(result, user_clock.name, total, np.concatenate(found.moments), values)
 
 
 class _MatchCollector(AssertionMonitor):
+    """Counts the matches of a cover, and keeps the moments and values of the first `most`."""
+
     def __init__(self, cover: Assertion, scope: Scope, most: int | None) -> None:
         super().__init__([Rule(cover, "")], signals_read([cover], scope), context=0)
         self._most = most
@@ -130,10 +131,8 @@ class _Search(Checker):
             self.signals += self._given.signals
             self.clocks = self._given.shared
         else:
-            scopes, stem = (
-                [s.scope for s in self.signals] or [scope],
-                self.signals[0].name if self.signals else "",
-            )
+            scopes = [signal.scope for signal in self.signals] or [scope]
+            stem = self.signals[0].name if self.signals else ""
             self._ranks = ClockNames(source.hierarchy, conventions).candidates(scopes, stem)
             self.clocks = list(self._ranks)
             evidence.clocks.watch(self._ranks, self._exprs)

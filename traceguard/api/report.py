@@ -34,8 +34,8 @@ class Report:
         skipped: Sequence[Diagnostic] = (),
         context: int | None = None,
     ) -> None:
-        """`context` is for the terminal, where it is less than what was recorded."""
-        self.traces, self._context = traces, context
+        self.traces = traces
+        self._context = context  # the cycles that the terminal shows, if fewer than were recorded
         self.skipped = skipped  # the files in a folder that were not taken for traces
         self.options = options
 
@@ -98,11 +98,9 @@ class Report:
         """Print the terminal's report, without the errors."""
         from traceguard.report.terminal.traces import show
 
-        traces = (
-            self.traces
-            if self._context is None
-            else [each.with_context(self._context) for each in self.traces]
-        )
+        traces = self.traces
+        if self._context is not None:
+            traces = [each.with_context(self._context) for each in traces]
         show(traces, self.summary, self.verdict, self.options.require_coverage, console, verbose)
 
     @property

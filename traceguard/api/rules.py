@@ -111,8 +111,8 @@ def draw(
                 allow_truncated=allow_truncated,
                 progress=progress,
             ).traces
-        for result in (result for result in results if result.error):
-            raise TraceguardError(f"{result.file}: {result.error}")
+        if unread := next((result for result in results if result.error), None):
+            raise TraceguardError(f"{unread.file}: {unread.error}")
         diagrams = [diagram.diagram_of(table, [found for result in results for found in result.machines])]
     return diagram.dot(diagrams) if format == "dot" else diagram.mermaid(diagrams)
 

@@ -10,6 +10,7 @@ _received: list[int] = []
 
 
 def main() -> None:
+    """Run the command line, and end the process with its status."""
     # Start-up is most of a small check. Nothing here needs BLAS threads, or makes cycles in bulk.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] == ["check"]:  # a block's arrays are too short-lived to repay clearing huge pages

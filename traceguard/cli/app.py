@@ -15,20 +15,9 @@ from traceguard.cli.output import COULD_NOT_CHECK, print_error, results
 from traceguard.errors import TraceguardError
 
 # Each is a module of this package, with a function of this name.
-_NAMES = (
-    "check",
-    "list",
-    "find",
-    "transfers",
-    "export",
-    "init",
-    "rules",
-    "draw",
-    "explore",
-    "monitor",
-    "prove",
-)
-COMMANDS = {name: "list_contents" if name == "list" else name for name in _NAMES}
+_ON_TRACES = ("check", "list", "find", "transfers", "export", "init")
+_ON_RULES = ("rules", "draw", "explore", "monitor", "prove")
+COMMANDS = {name: "list_contents" if name == "list" else name for name in (*_ON_TRACES, *_ON_RULES)}
 _LEAST_MEBIBYTES = 128  # of address space
 
 

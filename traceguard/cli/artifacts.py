@@ -24,7 +24,7 @@ _SUFFIXES = {".vcd": VCD, ".gtkw": VIEWER, ".sucl": VIEWER}
 
 
 class Artifacts:
-    """Writes those files. It refuses a path that cannot be written before any trace is read."""
+    """Writes the page, slices and JUnit XML. It refuses an unwritable path before any trace is read."""
 
     def __init__(
         self,
@@ -112,7 +112,6 @@ def _prepare_folder(folder: str, traces: Sequence[str]) -> None:
 
 def _names(results: Sequence[TraceResult]) -> Iterator[str]:
     """A name for each slice, from its rule and from where the traces' paths differ. It is safe in a shell."""
-
     paths = [Path(os.path.abspath(result.file)) for result in results]
     shared = shared_depth(path.parent.parts for path in paths)
     for result, path in zip(results, paths, strict=True):
@@ -123,6 +122,7 @@ def _names(results: Sequence[TraceResult]) -> Iterator[str]:
 
 
 def _free_paths(folder: Path, name: str, taken: set[str]) -> list[Path]:
+    """The paths of a slice's files, numbered if the name is in use. They are added to `taken`."""
     for number in count(1):
         paths = [folder / f"{name}{f'-{number}' if number > 1 else ''}{suffix}" for suffix in _SUFFIXES]
         places = {os.path.realpath(path).lower() for path in paths}

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import traceguard
 from traceguard.cli import options as shared
 from traceguard.cli.artifacts import Artifacts
-from traceguard.cli.options import argument, option
+from traceguard.cli.options import REGRESSION, REPORT, WHAT, Text, Texts, argument, option
 from traceguard.cli.output import ProgressBars, console, print_error, print_json, results
 from traceguard.options import Options
 
@@ -16,42 +16,27 @@ def check(
     traces: Annotated[list[str], argument("TRACE...", "A file, a folder or a glob; - is standard input.")],
     rules: shared.RulesOption = None,
     fsm: shared.Fsm = None,
-    flows: Annotated[
-        shared.Texts, option("--flow", "SOURCE:SINK", "What goes in must come out.", shared.WHAT)
-    ] = None,
+    flows: Annotated[Texts, option("--flow SOURCE:SINK", "What goes in must come out.", WHAT)] = None,
     flow_fields: Annotated[
-        shared.Text,
-        option(
-            "--flow-fields",
-            "A,B",
-            "The fields that flows compare. By default, data, keep and last.",
-            shared.WHAT,
-        ),
+        Text,
+        option("--flow-fields A,B", "The fields that flows compare. By default, data, keep and last.", WHAT),
     ] = None,
     flow_by: Annotated[
-        shared.Text,
-        option(
-            "--flow-by",
-            "FIELD",
-            "Keep order only among words that agree in a field, such as id.",
-            shared.WHAT,
-        ),
+        Text,
+        option("--flow-by FIELD", "Keep order only among words that agree in a field, such as id.", WHAT),
     ] = None,
     flow_msb_first: Annotated[
-        bool, option("--flow-msb-first", None, "Across a width change, high bits go first.", shared.WHAT)
+        bool, option("--flow-msb-first", "Across a width change, high bits go first.", WHAT)
     ] = False,
     params: shared.Param = None,
     includes: shared.Include = None,
     defines: shared.Define = None,
     dut: Annotated[
-        shared.Text,
-        option(
-            "--dut", "ROLE", "Your design's side. The other side's rules become assumptions.", shared.WHAT
-        ),
+        Text, option("--dut ROLE", "Your design's side. The other side's rules become assumptions.", WHAT)
     ] = None,
     start: shared.Start = None,
     end: shared.Stop = None,
-    strict: Annotated[bool, option("--strict", None, "Fail on a suspect too.", shared.WHAT)] = False,
+    strict: Annotated[bool, option("--strict", "Fail on a suspect too.", WHAT)] = False,
     allow_truncated: shared.AllowTruncated = False,
     scope: shared.ScopeOption = None,
     interfaces: shared.InterfaceOption = None,
@@ -63,36 +48,29 @@ def check(
     no_config: shared.NoConfig = False,
     jobs: Annotated[
         int | None,
-        option(
-            "--jobs -j", "N", "Traces to check at once. By default, one for each core.", shared.REGRESSION
-        ),
+        option("--jobs -j N", "Traces to check at once. By default, one for each core.", REGRESSION),
     ] = None,
     scheduler: Annotated[
-        shared.Text, option("--scheduler", "ADDRESS", "Check them on this Dask cluster.", shared.REGRESSION)
+        Text, option("--scheduler ADDRESS", "Check them on this Dask cluster.", REGRESSION)
     ] = None,
-    first: Annotated[
-        bool, option("--first", None, "Stop at the first violation.", shared.REGRESSION)
-    ] = False,
+    first: Annotated[bool, option("--first", "Stop at the first violation.", REGRESSION)] = False,
     require_coverage: Annotated[
-        bool,
-        option("--require-coverage", None, "Fail if no trace exercises some rule or arc.", shared.REGRESSION),
+        bool, option("--require-coverage", "Fail if no trace exercises some rule or arc.", REGRESSION)
     ] = False,
     context: Annotated[
-        int | None, option("--context", "N", "Cycles to draw on each side. By default, 4.", shared.REPORT)
+        int | None, option("--context N", "Cycles to draw on each side. By default, 4.", REPORT)
     ] = None,
     verbose: Annotated[
-        bool, option("--verbose -v", None, "List every trace, interface and finding.", shared.REPORT)
+        bool, option("--verbose -v", "List every trace, interface and finding.", REPORT)
     ] = False,
     format: shared.Format = "text",
     html: Annotated[
-        shared.Text,
-        option("--html", "FILE", "Also write the report as one page, with waveforms.", shared.REPORT),
+        Text, option("--html FILE", "Also write the report as one page, with waveforms.", REPORT)
     ] = None,
     save: Annotated[
-        shared.Text,
-        option("--save", "DIR", "Write a slice of the violation, for GTKWave and Surfer.", shared.REPORT),
+        Text, option("--save DIR", "Write a slice of the violation, for GTKWave and Surfer.", REPORT)
     ] = None,
-    junit: Annotated[shared.Text, option("--junit", "FILE", "Also write JUnit XML.", shared.REPORT)] = None,
+    junit: Annotated[Text, option("--junit FILE", "Also write JUnit XML.", REPORT)] = None,
 ) -> int:
     """Check traces, and show the first violation."""
     keywords: dict[str, Any] = {

@@ -8,18 +8,16 @@ from typing import Annotated, Literal
 import traceguard
 from traceguard.cli import options as shared
 from traceguard.cli.files import DIAGRAM, check_output, output_file
-from traceguard.cli.options import argument, option
+from traceguard.cli.options import Texts, argument, option
 from traceguard.cli.output import ProgressBars
 
 
 def draw(
     machine: Annotated[str, argument("MACHINE|FILE", "A golden machine or a model, built in or your own.")],
-    traces: Annotated[
-        shared.Texts, argument("[TRACE...]", "Mark the arcs that these break or never take.")
-    ] = None,
+    traces: Annotated[Texts, argument("[TRACE...]", "Mark the arcs that these break or never take.")] = None,
     format: Annotated[
         Literal["mermaid", "dot"] | None,
-        option("--format", "mermaid|dot", "By default, dot for a .dot or .gv file, and else mermaid."),
+        option("--format mermaid|dot", "By default, dot for a .dot or .gv file, and else mermaid."),
     ] = None,
     output: shared.Output = None,
     scope: shared.ScopeOption = None,

@@ -8,7 +8,7 @@ from typing import Annotated
 import traceguard
 from traceguard.cli import options as shared
 from traceguard.cli.files import VCD, check_output, output_file
-from traceguard.cli.options import argument, option
+from traceguard.cli.options import REPORT, Text, Texts, argument, option
 from traceguard.cli.output import console, print_json, results, tell
 from traceguard.errors import TraceguardError
 from traceguard.options import DEFAULT_MAX_STATES
@@ -18,29 +18,22 @@ _VISITS = "What tests have visited"
 
 def explore(
     model: Annotated[str, argument("MODEL|FILE", "A built-in model, such as four_phase, or your own file.")],
-    more_traces: Annotated[shared.Texts, argument("[TRACE...]", "Further traces after --trace.")] = None,
-    params: Annotated[
-        shared.Texts, option("--param", "NAME=VALUE", "Set a parameter, such as WORDS=3.")
-    ] = None,
+    more_traces: Annotated[Texts, argument("[TRACE...]", "Further traces after --trace.")] = None,
+    params: Annotated[Texts, option("--param NAME=VALUE", "Set a parameter, such as WORDS=3.")] = None,
     max_states: Annotated[
-        int, option("--max-states", "N", "End as incomplete beyond so many. By default, 10 million.")
+        int, option("--max-states N", "End as incomplete beyond so many. By default, 10 million.")
     ] = DEFAULT_MAX_STATES,
     vcd: Annotated[
-        shared.Text,
-        option("--vcd", "FILE", "Write the shortest counterexample as a waveform.", shared.REPORT),
+        Text, option("--vcd FILE", "Write the shortest counterexample as a waveform.", REPORT)
     ] = None,
-    verbose: Annotated[
-        bool, option("--verbose -v", None, "List every violation, move and state.", shared.REPORT)
-    ] = False,
+    verbose: Annotated[bool, option("--verbose -v", "List every violation, move and state.", REPORT)] = False,
     format: shared.Format = "text",
     traces: Annotated[
-        shared.Texts, option("--trace", "TRACE...", "List the states that these never visited.", _VISITS)
+        Texts, option("--trace TRACE...", "List the states that these never visited.", _VISITS)
     ] = None,
-    scope: Annotated[
-        shared.Text, option("--scope", "PATH", "Look for the model's signals here.", _VISITS)
-    ] = None,
+    scope: Annotated[Text, option("--scope PATH", "Look for the model's signals here.", _VISITS)] = None,
     bind: Annotated[
-        shared.Texts, option("--bind", "NAME=EXPR", "The signal of a machine, a wire or a counter.", _VISITS)
+        Texts, option("--bind NAME=EXPR", "The signal of a machine, a wire or a counter.", _VISITS)
     ] = None,
 ) -> int:
     """Try every interleaving of a model's machines."""

@@ -50,10 +50,8 @@ def check_output(name: str | Path | None, kind: Kind, inputs: Iterable[str | Pat
     if path.is_dir() or not path.resolve().parent.is_dir():
         raise TraceguardError(f"Cannot write {name}: give the name of a file, in a folder that exists.")
     for source in inputs if path.is_file() else ():
-        is_piped = source == "-"
-        if (is_piped or os.path.exists(source)) and os.path.samestat(
-            path.stat(), os.stat(0 if is_piped else source)
-        ):
+        place = 0 if source == "-" else source
+        if os.path.exists(place) and os.path.samestat(path.stat(), os.stat(place)):
             raise TraceguardError(f"{name} is an input, so it will not be overwritten. Choose another name.")
     if not may_replace(path, kind):
         raise TraceguardError(
@@ -64,7 +62,7 @@ def check_output(name: str | Path | None, kind: Kind, inputs: Iterable[str | Pat
 
 @contextmanager
 def output_file(name: str | Path | None, kind: Kind, inputs: Iterable[str | Path]) -> Iterator[TextIO]:
-    """Standard output if there is no name. A file that is replaced keeps its mode."""
+    """Open a file to write, or standard output if there is no name. A replaced file keeps its mode."""
     if name is None:
         with results():
             yield sys.stdout

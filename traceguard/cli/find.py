@@ -6,7 +6,7 @@ from typing import Annotated
 
 import traceguard
 from traceguard.cli import options as shared
-from traceguard.cli.options import argument, option
+from traceguard.cli.options import REPORT, argument, option
 from traceguard.cli.output import ProgressBars, console, print_json, results
 from traceguard.errors import TraceguardError
 
@@ -25,10 +25,7 @@ def find(
     limit: Annotated[
         int | None,
         option(
-            "--limit",
-            "N",
-            f"Matches to list; 0 for all. By default {DEFAULT_LIMIT}, and all in JSON.",
-            shared.REPORT,
+            "--limit N", f"Matches to list; 0 for all. By default {DEFAULT_LIMIT}, and all in JSON.", REPORT
         ),
     ] = None,
     format: shared.Format = "text",

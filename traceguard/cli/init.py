@@ -17,9 +17,9 @@ from traceguard.text import counted, printable
 def init(
     trace: shared.TraceFile,
     output: Annotated[
-        str, option("--output -o", "FILE", f"The file to write. By default, {shared.CONFIGURATION}.")
+        str, option("--output -o FILE", f"The file to write. By default, {shared.CONFIGURATION}.")
     ] = shared.CONFIGURATION,
-    force: Annotated[bool, option("--force", None, "Replace the file if it exists.")] = False,
+    force: Annotated[bool, option("--force", "Replace the file if it exists.")] = False,
 ) -> int:
     """Write a configuration from what a trace holds."""
     from traceguard.report.template import template

@@ -6,16 +6,14 @@ from typing import Annotated
 
 import traceguard
 from traceguard.cli import options as shared
-from traceguard.cli.options import option
+from traceguard.cli.options import REPORT, option
 from traceguard.cli.output import ProgressBars, console, print_json, results
 
 
 def list_contents(
     trace: shared.TraceFile,
     scope: shared.ScopeOption = None,
-    signals: Annotated[
-        bool, option("--signals", None, "List every signal, and read no values.", shared.REPORT)
-    ] = False,
+    signals: Annotated[bool, option("--signals", "List every signal, and read no values.", REPORT)] = False,
     config: shared.Config = None,
     no_config: shared.NoConfig = False,
     format: shared.Format = "text",

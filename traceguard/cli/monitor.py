@@ -9,7 +9,7 @@ from typing import Annotated, Literal, TypeAlias
 import traceguard
 from traceguard.cli import options as shared
 from traceguard.cli.files import MONITOR, check_output, output_file
-from traceguard.cli.options import option
+from traceguard.cli.options import Text, option
 from traceguard.cli.output import tell
 from traceguard.errors import TraceguardError
 from traceguard.text import printable
@@ -22,18 +22,13 @@ _LANGUAGES: dict[str, Language] = {".v": "verilog", ".sv": "systemverilog", ".vh
 def monitor(
     lang: Annotated[
         Language | None,
-        option(
-            "--lang", "verilog|systemverilog|vhdl", "By default, as the output is named, or else verilog."
-        ),
+        option("--lang verilog|systemverilog|vhdl", "By default, as the output is named, or else verilog."),
     ] = None,
     output: shared.Output = None,
     name: Annotated[
-        shared.Text,
-        option("--name", "NAME", "The module's name. By default the file's, or the rules' with _monitor."),
+        Text, option("--name NAME", "The module's name. By default the file's, or the rules' with _monitor.")
     ] = None,
-    trace: Annotated[
-        shared.Text, option("--trace", "TRACE", "Take the signals' names and widths from here.")
-    ] = None,
+    trace: Annotated[Text, option("--trace TRACE", "Take the signals' names and widths from here.")] = None,
     rules: shared.RulesOption = None,
     fsm: shared.Fsm = None,
     params: shared.Param = None,

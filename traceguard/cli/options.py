@@ -19,15 +19,12 @@ CONFIGURATION = "traceguard.toml"
 WHAT, DISCOVERY, REGRESSION, REPORT = "What to check", "Overriding discovery", "Regressions", "The report"
 
 
-def option(names: str, metavar: str | None, text: str, panel: str | None = None) -> Any:
-    """An option with these spellings, which are separated by spaces. A flag has no `metavar`."""
+def option(usage: str, text: str, panel: str | None = None) -> Any:
+    """Declare an option by its spellings and, unless it is a flag, its value: `--jobs -j N`."""
+    names = usage.split()
+    metavar = None if names[-1].startswith("-") else names.pop()
     return typer.Option(
-        *names.split(),
-        metavar=metavar,
-        help=text,
-        rich_help_panel=panel,
-        show_default=False,
-        case_sensitive=False,
+        *names, metavar=metavar, help=text, rich_help_panel=panel, show_default=False, case_sensitive=False
     )
 
 
@@ -41,38 +38,37 @@ Texts: TypeAlias = list[str] | None
 TraceFile = Annotated[str, argument("TRACE", "The file; - is standard input.")]
 RulesOption = Annotated[
     Texts,
-    option("--rules", "PACK|FILE", "A built-in pack, your own file, or auto for every pack that fits.", WHAT),
+    option("--rules PACK|FILE", "A built-in pack, your own file, or auto for every pack that fits.", WHAT),
 ]
-Fsm = Annotated[Texts, option("--fsm", "MACHINE|FILE", "A golden state machine.", WHAT)]
-Param = Annotated[Texts, option("--param", "NAME=VALUE", "Set a parameter, such as MAX_WAIT=100.", WHAT)]
-Include = Annotated[Texts, option("-I", "FOLDER", "A folder of include files.", WHAT)]
-Define = Annotated[Texts, option("-D", "NAME[=TEXT]", "Define a macro.", WHAT)]
-Start = Annotated[Text, option("--from", "TIME", "Start here: ticks, or a time such as 2us.", WHAT)]
-Stop = Annotated[Text, option("--to", "TIME", "Stop here.", WHAT)]
-AllowTruncated = Annotated[bool, option("--allow-truncated", None, "Let a truncated file pass.", WHAT)]
+Fsm = Annotated[Texts, option("--fsm MACHINE|FILE", "A golden state machine.", WHAT)]
+Param = Annotated[Texts, option("--param NAME=VALUE", "Set a parameter, such as MAX_WAIT=100.", WHAT)]
+Include = Annotated[Texts, option("-I FOLDER", "A folder of include files.", WHAT)]
+Define = Annotated[Texts, option("-D NAME[=TEXT]", "Define a macro.", WHAT)]
+Start = Annotated[Text, option("--from TIME", "Start here: ticks, or a time such as 2us.", WHAT)]
+Stop = Annotated[Text, option("--to TIME", "Stop here.", WHAT)]
+AllowTruncated = Annotated[bool, option("--allow-truncated", "Let a truncated file pass.", WHAT)]
 ScopeOption = Annotated[
-    Text, option("--scope", "PATH", "Look only here, and resolve bare names here.", DISCOVERY)
+    Text, option("--scope PATH", "Look only here, and resolve bare names here.", DISCOVERY)
 ]
 InterfaceOption = Annotated[
-    Texts, option("--interface", "NAME", "Take only this interface, and in full.", DISCOVERY)
+    Texts, option("--interface NAME", "Take only this interface, and in full.", DISCOVERY)
 ]
-Bind = Annotated[Texts, option("--bind", "ROLE=EXPR", "Connect a role, such as valid, yourself.", DISCOVERY)]
+Bind = Annotated[Texts, option("--bind ROLE=EXPR", "Connect a role, such as valid, yourself.", DISCOVERY)]
 ClockOption = Annotated[
-    Text, option("--clock", "SIGNAL", "The clock; 'negedge clk' for falling edges.", DISCOVERY)
+    Text, option("--clock SIGNAL", "The clock; 'negedge clk' for falling edges.", DISCOVERY)
 ]
 Reset = Annotated[
-    Text, option("--reset", "EXPR", "What is true in reset, such as '!rst_n'; 0 for none.", DISCOVERY)
+    Text, option("--reset EXPR", "What is true in reset, such as '!rst_n'; 0 for none.", DISCOVERY)
 ]
 SampleAfter = Annotated[
-    Texts, option("--sample-after", "SIGNAL", "Read this signal after each edge, not before.", DISCOVERY)
+    Texts, option("--sample-after SIGNAL", "Read this signal after each edge, not before.", DISCOVERY)
 ]
 Config = Annotated[
-    Text,
-    option("--config", "FILE", f"The configuration. By default, the nearest {CONFIGURATION}.", DISCOVERY),
+    Text, option("--config FILE", f"The configuration. By default, the nearest {CONFIGURATION}.", DISCOVERY)
 ]
-NoConfig = Annotated[bool, option("--no-config", None, "Read no configuration.", DISCOVERY)]
-Output = Annotated[Text, option("--output -o", "FILE", "The file to write. By default, standard output.")]
-Format = Annotated[Literal["text", "json"], option("--format", "text|json", "By default, text.", REPORT)]
+NoConfig = Annotated[bool, option("--no-config", "Read no configuration.", DISCOVERY)]
+Output = Annotated[Text, option("--output -o FILE", "The file to write. By default, standard output.")]
+Format = Annotated[Literal["text", "json"], option("--format text|json", "By default, text.", REPORT)]
 
 
 def configuration(config: str | None, no_config: bool) -> str | None:

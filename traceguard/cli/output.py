@@ -42,6 +42,7 @@ def _discard(stream: TextIO) -> None:
 
 
 def console() -> Console:
+    """A console for results, on which no text is taken for markup."""
     from rich.console import Console
 
     class ResultConsole(Console):

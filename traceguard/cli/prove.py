@@ -8,18 +8,16 @@ from typing import Annotated
 import traceguard
 from traceguard.cli import options as shared
 from traceguard.cli.files import VCD, check_output, output_file
-from traceguard.cli.options import argument, option
+from traceguard.cli.options import REPORT, WHAT, Text, argument, option
 from traceguard.cli.output import console, print_json, results, tell
 from traceguard.options import DEFAULT_DEPTH
 
 
 def prove(
     designs: Annotated[list[str], argument("DESIGN...", "A Verilog file.")],
-    top: Annotated[
-        shared.Text, option("--top", "NAME", "The module. By default, the only one.", shared.WHAT)
-    ] = None,
+    top: Annotated[Text, option("--top NAME", "The module. By default, the only one.", WHAT)] = None,
     depth: Annotated[
-        int, option("--depth", "N", f"The most steps. By default, {DEFAULT_DEPTH}.", shared.WHAT)
+        int, option("--depth N", f"The most steps. By default, {DEFAULT_DEPTH}.", WHAT)
     ] = DEFAULT_DEPTH,
     rules: shared.RulesOption = None,
     fsm: shared.Fsm = None,
@@ -34,7 +32,7 @@ def prove(
     config: shared.Config = None,
     no_config: shared.NoConfig = False,
     vcd: Annotated[
-        str, option("--vcd", "FILE", "The file for a failure. By default, counterexample.vcd.", shared.REPORT)
+        str, option("--vcd FILE", "The file for a failure. By default, counterexample.vcd.", REPORT)
     ] = "counterexample.vcd",
     format: shared.Format = "text",
 ) -> int:

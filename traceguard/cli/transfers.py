@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import traceguard
 from traceguard.cli import options as shared
-from traceguard.cli.options import option
+from traceguard.cli.options import REPORT, WHAT, Texts, option
 from traceguard.cli.output import ProgressBars, print_json, results, tell
 
 _MOST_ROWS = 20
@@ -16,9 +16,7 @@ _MOST_ROWS = 20
 
 def transfers(
     trace: shared.TraceFile,
-    rules: Annotated[
-        shared.Texts, option("--rules", "PACK|FILE", "Decode only this protocol.", shared.WHAT)
-    ] = None,
+    rules: Annotated[Texts, option("--rules PACK|FILE", "Decode only this protocol.", WHAT)] = None,
     params: shared.Param = None,
     start: shared.Start = None,
     end: shared.Stop = None,
@@ -31,17 +29,10 @@ def transfers(
     config: shared.Config = None,
     no_config: shared.NoConfig = False,
     show_all: Annotated[
-        bool,
-        option(
-            "--all",
-            None,
-            f"Show more than {_MOST_ROWS} rows for an interface, and all of each.",
-            shared.REPORT,
-        ),
+        bool, option("--all", f"Show more than {_MOST_ROWS} rows for an interface, and all of each.", REPORT)
     ] = False,
     format: Annotated[
-        Literal["text", "json", "csv"],
-        option("--format", "text|json|csv", "By default, text.", shared.REPORT),
+        Literal["text", "json", "csv"], option("--format text|json|csv", "By default, text.", REPORT)
     ] = "text",
 ) -> int:
     """List decoded transactions, with throughput and latency."""
@@ -56,9 +47,8 @@ def transfers(
         elif format == "csv":
             table.write_csv(result, sys.stdout)
         else:
-            width, most = (
-                (sys.maxsize, None) if show_all else (shutil.get_terminal_size().columns, _MOST_ROWS)
-            )
+            width = sys.maxsize if show_all else shutil.get_terminal_size().columns
+            most = None if show_all else _MOST_ROWS
             sys.stdout.writelines(f"{line}\n" for line in table.text_lines(result, width, most))
     for caveat in table.caveats(result):
         tell(f"warning: {caveat}")

@@ -15,7 +15,7 @@ _NANOSECONDS_PER_MOVE = 10
 
 
 def write_vcd(violation: Counterexample, space: Space, file: TextIO) -> None:
-    """The wires have a scope to themselves, so that a pack takes nothing else for their payload."""
+    """Write the path as a VCD. The wires have their own scope, so a pack takes nothing else for payload."""
     top, names = _word(space.model.name), signal_names(space)
     comment = violation.message.replace("$", "")
     with VCDWriter(file, timescale="1 ns", date="", comment=comment, version="traceguard explore") as writer:
@@ -29,11 +29,8 @@ def write_vcd(violation: Counterexample, space: Space, file: TextIO) -> None:
                 variables[each.name] = writer.register_var(scope, name, "wire", each.bits)
         for count, state in enumerate(violation.states):
             for name, value in space.values(state).items():
-                writer.change(
-                    variables[name],
-                    count * _NANOSECONDS_PER_MOVE,
-                    _word(value) if isinstance(value, str) else value,
-                )
+                written = _word(value) if isinstance(value, str) else value
+                writer.change(variables[name], count * _NANOSECONDS_PER_MOVE, written)
         writer.flush(len(violation.states) * _NANOSECONDS_PER_MOVE)
 
 

@@ -40,9 +40,8 @@ def diagram_of(machine: Machine, results: Sequence[MachineResult] = ()) -> Diagr
         edge = Edge(arc.source, arc.target, arc.label)
         if kinds := dict.fromkeys(fault.kind for fault in faults if fault.arc == place):
             count = sum(count for fault, count in faults.items() if fault.arc == place)
-            edge = edge._replace(
-                label=f"{arc.label} ({', '.join(kinds).upper()} x{count})".strip(), mark="faulty"
-            )
+            label = f"{arc.label} ({', '.join(kinds).upper()} x{count})".strip()
+            edge = edge._replace(label=label, mark="faulty")
         elif results and not any(result.taken[place] for result in results):
             edge = edge._replace(label=f"{arc.label} (untaken)".strip(), mark="untaken")
         edges.append(edge)
@@ -50,14 +49,13 @@ def diagram_of(machine: Machine, results: Sequence[MachineResult] = ()) -> Diagr
         if fault.kind != "missing" and (fault.state or fault.is_of_reset) and fault.actual:
             what = "NO ARC" if fault.kind == "unexpected" else "DESIGN"
             target = None if fault.kind == "illegal" else fault.actual
-            edges.append(
-                Edge(fault.state, target, f"{fault.event or ''} ({what} x{count})".strip(), "actual")
-            )
+            label = f"{fault.event or ''} ({what} x{count})".strip()
+            edges.append(Edge(fault.state, target, label, "actual"))
     return Diagram(machine.name, machine.names, edges)
 
 
 def mermaid(diagrams: Sequence[Diagram]) -> str:
-    """A flowchart, because Mermaid's state diagrams cannot style an arc."""
+    """The diagrams as a Mermaid flowchart, because its state diagrams cannot style an arc."""
     lines, styles = ["flowchart LR"], []
     marks = [edge.mark for diagram in diagrams for edge in diagram.edges]
     for number, diagram in enumerate(diagrams):
@@ -77,6 +75,7 @@ def mermaid(diagrams: Sequence[Diagram]) -> str:
 
 
 def dot(diagrams: Sequence[Diagram]) -> str:
+    """The diagrams in Graphviz's DOT."""
     lines = ["rankdir=LR;", "node [shape=box, style=rounded];"]
     for number, diagram in enumerate(diagrams):
         body = [f"m{number}_reset [shape=point];"]
@@ -88,17 +87,14 @@ def dot(diagrams: Sequence[Diagram]) -> str:
             looks += ["style=dashed"] if edge.mark in _DASHED else []
             body.append(f"{' -> '.join(_ends(edge, diagram, number))} [{', '.join(looks)}];")
         if len(diagrams) > 1:
-            body = [
-                f"subgraph cluster_{number} {{",
-                *_indented([f"label={_dot_text(diagram.name)};", *body]),
-                "}",
-            ]
+            title = f"label={_dot_text(diagram.name)};"
+            body = [f"subgraph cluster_{number} {{", *_indented([title, *body]), "}"]
         lines += body
     return "\n".join(["digraph {", *_indented(lines), "}", ""])
 
 
 def _nodes(diagram: Diagram, number: int) -> Iterator[tuple[str, str]]:
-    """Nodes are numbered, since a state may be named like a keyword of either language."""
+    """Each node's ID and name. IDs are numbers, since a state may be named like a keyword."""
     yield from ((f"m{number}_{place}", name) for place, name in enumerate(diagram.states))
     if any(edge.target is None for edge in diagram.edges):
         yield f"m{number}_illegal", "(no state)"

@@ -80,7 +80,7 @@ def _interface(interface: Interface) -> dict[str, Any]:
 
 
 def _status(status: str) -> dict[str, Any]:
-    """The format has one status for all that fails without failing the run."""
+    """A status as two keys. The format says `warn` for all that fails without failing the run."""
     return {"status": "warn" if status == "suspect" else status, "suspect": status == "suspect"}
 
 
@@ -90,17 +90,14 @@ def _suspect(suspect: Violation, result: TraceResult) -> dict[str, Any]:
 
 def _check(check: Check) -> dict[str, Any]:
     fields = ("rule", "interface", "status", "triggered", "failures", "pending")
-    return (
-        {field: getattr(check, field) for field in fields}
-        | _status(check.status)
-        | {
-            "caveat": str(check.caveat.code) if check.caveat and check.failures else None,
-            "assumption": check.is_assumption,
-            "waived": check.waived,
-            "waived_because": [waiver.reason for waiver in check.waivers],
-            "first_violation": _violation(check.first_violation),
-        }
-    )
+    return {field: getattr(check, field) for field in fields} | {
+        **_status(check.status),
+        "caveat": str(check.caveat.code) if check.caveat and check.failures else None,
+        "assumption": check.is_assumption,
+        "waived": check.waived,
+        "waived_because": [waiver.reason for waiver in check.waivers],
+        "first_violation": _violation(check.first_violation),
+    }
 
 
 def _violation(violation: Violation | None) -> dict[str, Any] | None:
@@ -121,9 +118,8 @@ def _coincidence(found: Coincidence) -> dict[str, Any]:
 
 
 def _wait(wait: Wait) -> dict[str, Any]:
-    return {name: value for name, value in wait._asdict().items() if name != "request"} | {
-        "awaited": awaited(wait)
-    }
+    fields = {name: value for name, value in wait._asdict().items() if name != "request"}
+    return fields | {"awaited": awaited(wait)}
 
 
 def _skipped(skipped: Diagnostic) -> dict[str, str]:
@@ -132,9 +128,5 @@ def _skipped(skipped: Diagnostic) -> dict[str, str]:
 
 def _diagnostic(diagnostic: Diagnostic) -> dict[str, str | None]:
     code, subject, _ = diagnostic
-    return {
-        "code": str(code),
-        "level": code.level.name.lower(),
-        "subject": subject or None,
-        "message": str(diagnostic),
-    }
+    level = code.level.name.lower()
+    return {"code": str(code), "level": level, "subject": subject or None, "message": str(diagnostic)}

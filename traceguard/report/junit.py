@@ -20,7 +20,7 @@ _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error"}
 
 
 def as_junit(traces: Sequence[TraceResult], required: Sequence[CoverPoint] = ()) -> str:
-    """`required` is what had to be exercised, and was not."""
+    """The JUnit document. Each point that was `required` and never exercised is a failing case."""
     root = Element("testsuites", name="traceguard")
     for trace in traces:
         suite = _add(root, "testsuite", name=trace.file)
@@ -59,7 +59,7 @@ def _add_check(suite: Element, check: Check, trace: TraceResult) -> None:
 
 
 def _add(parent: Element, tag: str, text: str = "", **attributes: str) -> Element:
-    """XML has no way to hold a control character."""
+    """Add an element, with its control characters escaped because XML cannot hold them."""
     element = SubElement(parent, tag, {name: printable(value) for name, value in attributes.items()})
     element.text = printable(text)
     return element

@@ -37,7 +37,7 @@ format = {FORMAT}
 
 
 def template(result: TraceResult) -> str:
-    """With it, that trace gets the verdict that it gets without."""
+    """A configuration with which this trace gets the same verdict as without."""
     return _OPENING + "".join(f"{line}\n" for found in result.interfaces for line in _table(found))
 
 
@@ -54,5 +54,5 @@ def _table(interface: Interface) -> Iterator[str]:
 
 
 def _quoted(text: str) -> str:
-    """JSON's escapes are TOML's too, but it leaves DEL as it is."""
+    """A TOML string. JSON's escapes are TOML's too, but it leaves DEL as it is."""
     return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")

@@ -20,7 +20,7 @@ COLUMNS = ("interface", "kind", *_NUMBERS, "id", "address", "data", "strobes", "
 
 
 def rows(result: TraceResult) -> list[dict[str, Any]]:
-    """In the order in which they were first presented. A value with an x or z keeps it, so all are text."""
+    """A row for each transaction, in the order in which they began. Values are text, to keep an x or z."""
     found = [
         {
             "interface": interface.name,
@@ -67,7 +67,7 @@ def as_json(result: TraceResult) -> dict[str, Any]:
 
 
 def write_csv(result: TraceResult, file: TextIO) -> None:
-    """`0x` keeps a spreadsheet from reading 12e4 as a number."""
+    """Write the transactions as CSV. `0x` keeps a spreadsheet from reading 12e4 as a number."""
     writer = csv.writer(file, lineterminator="\n")
     writer.writerow(COLUMNS)
     for row in rows(result):
@@ -79,15 +79,14 @@ def write_csv(result: TraceResult, file: TextIO) -> None:
 
 
 def as_frame(result: TraceResult) -> pd.DataFrame:
-    """Values are integers here, and missing where they have an x or z."""
+    """The transactions as a frame. Values are integers, and missing where they have an x or z."""
     import pandas as pd
 
     listed = rows(result)
     columns: dict[str, Any] = {name: [row[name] for row in listed] for name in COLUMNS}
     columns |= {name: pd.array(columns[name], "Int64") for name in _NUMBERS}
-    columns |= {
-        name: pd.Series(list(map(_number, columns[name])), dtype=object) for name in ("id", "address")
-    }
+    for name in ("id", "address"):
+        columns[name] = pd.Series(list(map(_number, columns[name])), dtype=object)
     for name in ("data", "strobes"):
         columns[name] = pd.Series([list(map(_number, texts)) for texts in columns[name]], dtype=object)
     frame = pd.DataFrame(columns | {"last": pd.array(columns["last"], "boolean")})
@@ -122,6 +121,7 @@ def text_lines(result: TraceResult, width: int, most: int | None) -> Iterator[st
 
 
 def cells_of(row: dict[str, Any], result: TraceResult) -> dict[str, str]:
+    """A transaction's cells, for the terminal and the page."""
     cells = {
         "time": format_time(row["time"], result.timescale),
         "kind": row["kind"],
@@ -147,7 +147,7 @@ def _rates(name: str, channel: dict[str, Any]) -> dict[str, str]:
 
 
 def _table(cells: Sequence[dict[str, str]], width: int) -> Iterator[str]:
-    """Without its empty columns. What does not fit is cut off, and marked."""
+    """The lines of a table, without its empty columns. What does not fit is cut off, and marked."""
     names = [name for name in next(iter(cells), ()) if any(row[name] for row in cells)]
     sizes = {name: max(len(name), *(len(row[name]) for row in cells)) for name in names}
     for row in [{name: name for name in names}, *cells] if cells else ():

@@ -7,8 +7,7 @@ import re
 from typing import TextIO
 
 from traceguard.analysis.export import declared_range
-from traceguard.analysis.slice_dump import levels_in_slice
-from traceguard.analysis.slices import Slice
+from traceguard.analysis.slices import Slice, levels_in_slice
 from traceguard.waves.hierarchy.signals import Signal
 
 # Both formats are lists of commands with no quoting, so a signal with any other name is only in the VCD.

@@ -19,6 +19,7 @@ Line = tuple[str, str, str]  # a label, its style, and the text after it
 
 
 def when(result: TraceResult, cycle: int, time: int) -> str:
+    """A moment in words, such as `cycle 12 (125 ns)`."""
     parts = [] if result.timescale is None and cycle == time else [format_time(time, result.timescale)]
     parts += result.windows.position(cycle).phrases(cycle) if result.windows else []
     return f"cycle {cycle} ({', '.join(parts)})" if parts else f"cycle {cycle}"
@@ -38,9 +39,8 @@ def caveat_facts(check: Check) -> dict[str, str]:
     if not (check.is_suspect and check.caveat):
         return {}
     caveat, name = check.caveat, shlex.quote(check.interface)
-    confirm, dismiss = (
-        caveat.filled(text, interface=name) for text in (caveat.code.confirm, caveat.code.dismiss)
-    )
+    confirm = caveat.filled(caveat.code.confirm, interface=name)
+    dismiss = caveat.filled(caveat.code.dismiss, interface=name)
     waiver = f"a waiver of {check.rule} on {check.interface} in traceguard.toml"
     return {"unsure": str(caveat), "confirm": confirm, "dismiss": dismiss or waiver}
 
@@ -71,11 +71,10 @@ def literal(bits: str) -> str:
 
 
 def differing_bits(old: str, new: str, most: int) -> slice:
-    """Whole hex digits, at most so many, that include the lowest bit that differs."""
-    changed = [
-        len(new) - 1 - place for place, pair in enumerate(zip(old, new, strict=True)) if pair[0] != pair[1]
-    ]
-    low = min(changed, default=0) // (4 * most) * 4 * most
+    """The slice of at most `most` whole hex digits that includes the lowest bit that differs."""
+    pairs = enumerate(zip(reversed(old), reversed(new), strict=True))
+    lowest = next((place for place, (before, after) in pairs if before != after), 0)
+    low = lowest // (4 * most) * 4 * most
     return slice(max(0, len(new) - low - 4 * most), len(new) - low)
 
 

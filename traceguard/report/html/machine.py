@@ -20,7 +20,7 @@ _GRAVITY: tuple[Mark, ...] = ("faulty", "actual", "plain", "untaken")
 
 
 class _Box(NamedTuple):
-    """Points are complex numbers, with y as the imaginary part."""
+    """A rectangle. Points are complex numbers, with y as the imaginary part."""
 
     centre: complex
     width: float
@@ -55,7 +55,7 @@ class _Curve(NamedTuple):
 
 
 def picture(diagram: Diagram) -> Html:
-    """Of a large machine, the states nearest to its faults."""
+    """Draw a diagram as SVG. Of a large machine, only the states nearest to its faults are drawn."""
     edges = [edge._replace(target=edge.target or _NO_STATE) for edge in diagram.edges]
     edges.sort(key=lambda edge: _GRAVITY.index(edge.mark))
     names = _worth_drawing(diagram.states, edges)
@@ -101,7 +101,7 @@ def _placed(names: Sequence[str]) -> Iterator[tuple[str, _Box]]:
 
 
 def _curve(source: _Box | None, target: _Box, parallel: int) -> _Curve:
-    """Loops and the reset lie outside the ring. An arrow bends to its left, clear of the one back."""
+    """An arrow's path. Loops and the reset lie outside the ring; others bend left, clear of the way back."""
     outwards = target.centre / abs(target.centre)
     if source is None:
         way = outwards * cmath.rect(1, 1.3 + 0.5 * parallel)
@@ -127,7 +127,7 @@ def _arrow(curve: _Curve) -> list[Html]:
 def _label(
     texts: Sequence[str], curve: _Curve, taken: list[_Box], arrows: Sequence[_Box], is_between: bool
 ) -> list[Html]:
-    """Where it covers least of other arrows and of what is `taken`, to which it is added."""
+    """Put a label where it covers least of other arrows and of what is `taken`, and add it to `taken`."""
     lines = [clipped(text, 40) for text in texts if text]
     if len(lines) > _MOST_LABEL_LINES:
         lines[_MOST_LABEL_LINES - 1 :] = [f"and {len(lines) - _MOST_LABEL_LINES + 1} more"]
@@ -140,9 +140,8 @@ def _label(
         tip = max(curve.start, curve.at(0.5), key=lambda point: abs(point - curve.end))
         way = tip - (curve.start + curve.end) / 2
         clear = _Box(tip, size[0] + 6, size[1] + 6)
-        spots = [
-            clear.border_towards(tip + way * cmath.rect(1, turn / 3)) for turn in (0, 1, -1, 2, -2, 3, -3)
-        ]
+        turns = (0, 1, -1, 2, -2, 3, -3)
+        spots = [clear.border_towards(tip + way * cmath.rect(1, turn / 3)) for turn in turns]
     box = min(
         (_Box(spot, *size) for spot in spots),
         key=lambda box: 4 * sum(map(box.overlap, taken)) + sum(map(box.overlap, arrows)),

@@ -20,6 +20,8 @@ _COLOURS = ("red", "green", "yellow", "cyan", "dim")
 
 
 class Html(str):
+    """Text that is markup already, and so is not escaped again."""
+
     __slots__ = ()
 
 
@@ -27,6 +29,7 @@ Content: TypeAlias = "str | Iterable[Content] | None"
 
 
 def joined(content: Content) -> Html:
+    """The content as markup, with its plain strings escaped."""
     if isinstance(content, Html):
         return content
     if isinstance(content, str):
@@ -35,12 +38,12 @@ def joined(content: Content) -> Html:
 
 
 def clipped(text: str, most: int = LONGEST_TEXT) -> str:
-    """Without its middle, since both ends of a path matter."""
+    """Shorten a text by leaving out its middle, since both ends of a path matter."""
     return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2) :]}"
 
 
 def tag(name: str, *content: Content, **attributes: object) -> Html:
-    """`name` may end in classes, as in `td.number`. An attribute's `_` is written as `-`."""
+    """An element. `name` may end in classes, as in `td.number`. An attribute's `_` is written as `-`."""
     name, *classes = name.split(".")
     given = {"class": " ".join(filter(None, classes)) or None} | attributes
     written = "".join(
@@ -72,7 +75,7 @@ def preformatted(lines: Iterable[Text], kind: str) -> Html | None:
 
 
 def table(rows: Sequence[dict[str, Content]], noun: str, kinds: Sequence[str] = ()) -> Html:
-    """Without its empty columns. `kinds` are the rows' classes."""
+    """A table of the first rows, without its empty columns. `kinds` are the rows' classes."""
     shown = rows[:MOST_ROWS]
     names = [name for name in next(iter(shown), ()) if any(row[name] for row in shown)]
     body = [
@@ -92,6 +95,6 @@ def badge(status: str) -> Html:
 
 
 def section(heading: str, *content: Content) -> Html | None:
-    """Nothing, if it has no content."""
+    """A section under a heading, or None if it has no content."""
     body = joined(content)
     return tag("section", tag("h3", heading), body) if body else None

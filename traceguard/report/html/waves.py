@@ -11,11 +11,10 @@ from traceguard.checks.recorder import Row, Waveform
 from traceguard.options import DEFAULT_CONTEXT
 from traceguard.report.html.markup import Html, clipped, left_out, preformatted, tag
 from traceguard.report.terminal import waveform as drawing
-from traceguard.report.wording import differing_bits, select_text, telling_readings, when
+from traceguard.report.wording import telling_readings, when
 from traceguard.results.result import TraceResult
 from traceguard.text import printable
 from traceguard.waves.source import format_time
-from traceguard.waves.values import hexadecimal
 
 _MOST_SIGNALS = 48
 _MOST_DIGITS = 32
@@ -42,7 +41,7 @@ def figure(waveform: Waveform, violation: Violation, result: TraceResult) -> Htm
 def _data(
     waveform: Waveform, violation: Violation, result: TraceResult, culprits: Collection[str]
 ) -> tuple[dict[str, Any], int]:
-    """Cycles and times are strings, since JavaScript would round large numbers."""
+    """What `page.js` draws, and how many rows are left out. Numbers are text, which it cannot round."""
     cycles, times = waveform.cycles, waveform.times
     failing = cycles.index(violation.cycle)
     began = min(violation.began.time, violation.time)
@@ -60,13 +59,9 @@ def _data(
 
 
 def _row(row: Row, failing: int) -> dict[str, Any]:
-    """Each change is a column and the value from there on. Of a wide vector, the digits that changed."""
-    label, cells, width = row.label, row.cells, len(row.cells[0])
-    kind = "text" if row.is_text else "bit" if width == 1 else "bus"
-    if kind == "bus":
-        part = differing_bits(cells[max(failing - 1, 0)], cells[failing], _MOST_DIGITS)
-        label += select_text(part, width)
-        cells = [hexadecimal(cell[part]) for cell in cells]
+    """A row as its changes, each a column and the value from there on."""
+    kind = "text" if row.is_text else "bit" if len(row.cells[0]) == 1 else "bus"
+    label, cells, _ = drawing.in_digits(row, _MOST_DIGITS, failing)
     changes = [
         [place, printable(clipped(cell, _LONGEST_NAME))]
         for place, cell in enumerate(cells)

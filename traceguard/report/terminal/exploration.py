@@ -23,6 +23,10 @@ _MOST_MOVES = 40
 
 def exploration_json(found: Exploration) -> dict[str, Any]:
     values, visits = found.space.values, found.visits
+    violations = [
+        {"message": each.message, "path": [m.words for m in each.moves], "state": values(each.states[-1])}
+        for each in islice(found.violations(), MOST_IN_JSON)
+    ]
     document = {
         "schema": 1,
         "model": found.model.name,
@@ -32,14 +36,7 @@ def exploration_json(found: Exploration) -> dict[str, Any]:
         "states": len(found.states),
         "depth": found.depth,
         "violating_states": found.violation_count,
-        "violations": [
-            {
-                "message": each.message,
-                "path": [move.words for move in each.moves],
-                "state": values(each.states[-1]),
-            }
-            for each in islice(found.violations(), MOST_IN_JSON)
-        ],
+        "violations": violations,
         "unreachable": found.unreachable,
         "impossible_moves": [move.words for move in found.impossible_moves],
     }
@@ -59,9 +56,8 @@ def show_exploration(found: Exploration, console: Console, verbose: bool) -> Non
     sections: list[Iterable[Line]] = [_violation(each, found.space, verbose) for each in shown]
     if rest := found.violation_count - len(shown):
         sections.append([("", "", and_more(rest, "violating state"))])
-    sections.append(
-        _list("unreachable", map(_meeting, found.unreachable), len(found.unreachable), layout.most)
-    )
+    meetings = map(_meeting, found.unreachable)
+    sections.append(_list("unreachable", meetings, len(found.unreachable), layout.most))
     never = [f"{move.machine.name}: {move.arc}" for move in found.impossible_moves]
     sections.append(_list("never taken", never, len(never), layout.most))
     sections += [_visits(found, found.visits, 2 * layout.most)] if found.visits else []
@@ -103,18 +99,14 @@ def _list(label: str, texts: Iterable[str], count: int, most: int) -> Iterator[L
 def _visits(found: Exploration, visits: Visits, most: int) -> Iterator[Line]:
     total, missed = len(found.states), len(visits.unvisited)
     yield "visited      ", "cyan", f"{total - missed:,} of {counted(total, 'state')}"
-    yield from _list(
-        "unvisited", (_spelt(found.space.values(state)) for state in visits.unvisited), missed, most
-    )
+    unvisited = (_spelt(found.space.values(state)) for state in visits.unvisited)
+    yield from _list("unvisited", unvisited, missed, most)
     if visits.unobserved:
         lacks = f"A trace lacks {listed(visits.unobserved)}, so states that differ only there count as one"
         yield "warning      ", "yellow", f"{lacks}, and more may be unvisited. See --bind."
     if visits.strays:
-        yield (
-            "warning      ",
-            "yellow",
-            f"The traces show {counted(visits.strays, 'state')} that the model never reaches.",
-        )
+        strays = counted(visits.strays, "state")
+        yield "warning      ", "yellow", f"The traces show {strays} that the model never reaches."
 
 
 def _verdict(found: Exploration) -> Line:

@@ -61,6 +61,6 @@ def labelled(lines: Iterable[Line], width: int) -> list[Text]:
 
 
 def print_sections(sections: Iterable[Iterable[Text]], console: Console) -> None:
-    """With a blank line between those that have any lines."""
+    """Print the sections that have any lines, with a blank line between them."""
     paragraphs = [Text("\n").join(lines) for section in sections if (lines := list(section))]
     console.print(Text("\n\n").join(paragraphs), soft_wrap=True)

@@ -61,16 +61,12 @@ def _inventory_lines(inventory: Inventory, width: int) -> Iterator[Text]:
         period = f", period {format_time(clock.period, result.timescale)}" if clock.period else ""
         others = listed(clock.names[1:], most=2, total=clock.signals - 1)
         aliases = f"; also {others}" if others else ""
-        yield wrapped(
-            f"{clock.names[0]}: {counted(clock.cycles, 'cycle')}{period}{aliases}", width, "  ", indent=4
-        )
+        cycles = counted(clock.cycles, "cycle")
+        yield wrapped(f"{clock.names[0]}: {cycles}{period}{aliases}", width, "  ", indent=4)
     if inventory.crowded:
-        names = listed(inventory.crowded, "or")
-        limit = (
-            f"More than {MOST_NAMESAKES} instances have a clock named {names}, "
-            f"and only the first {MOST_NAMESAKES} are listed."
-        )
-        yield wrapped(f"{limit} `--format json` lists all.", width, "  ")
+        crowd = f"More than {MOST_NAMESAKES} instances have a clock named {listed(inventory.crowded, 'or')}"
+        limit = f"only the first {MOST_NAMESAKES} are listed"
+        yield wrapped(f"{crowd}, and {limit}. `--format json` lists all.", width, "  ")
     yield Text("\nInterfaces" if result.interfaces else "\nNo interface was recognised; see --bind.", "bold")
     for interface in result.interfaces:
         yield from binding_lines(interface, width, "cyan")
@@ -79,7 +75,7 @@ def _inventory_lines(inventory: Inventory, width: int) -> Iterator[Text]:
 
 
 def _scope_lines(hierarchy: Hierarchy, top: Scope, width: int) -> Iterator[Text]:
-    """Down to two levels below the outermost signal. The deepest lines count all below them too."""
+    """Each scope's size, down to two levels below the outermost signal. The deepest count all below too."""
 
     def walk(scope: Scope, depth: int) -> Iterator[Scope]:
         yield scope
@@ -94,23 +90,16 @@ def _scope_lines(hierarchy: Hierarchy, top: Scope, width: int) -> Iterator[Text]
 
 
 def _declaration(signal: Signal) -> str:
-    shape = (
-        f" ({signal.kind})"
-        if signal.is_text
-        else f" [{signal.left}:{signal.right}]"
-        if signal.width > 1
-        else ""
-    )
-    return printable(signal.path + shape)
+    bits = f" [{signal.left}:{signal.right}]" if signal.width > 1 else ""
+    return printable(signal.path + (f" ({signal.kind})" if signal.is_text else bits))
 
 
 def show_packs(packs: Sequence[Protocol], console: Console) -> None:
     width, margin = Layout.of(console).width, max(len(pack.name) for pack in packs) + 2
     for pack in sorted(packs, key=lambda pack: pack.name):
         console.print(wrapped(f"{pack.attributes.get('title', '')}.", width, pack.name.ljust(margin), "bold"))
-        console.print(
-            wrapped(", ".join(rule.name for rule in pack.every_rule), width, " " * margin), style="dim"
-        )
+        rules = ", ".join(rule.name for rule in pack.every_rule)
+        console.print(wrapped(rules, width, " " * margin), style="dim")
     console.print("\n`traceguard rules PACK` shows a pack's rules.")
 
 
@@ -120,21 +109,17 @@ def show_pack(pack: Protocol, console: Console) -> None:
         f"{role.name} ({'any payload' if role.is_payload else ', '.join(role.words)})"
         for role in pack.roles.values()
     ]
-    lines = [
-        wrapped(f"{pack.attributes.get('title', '')}.", width, f"{printable(pack.name)}: ", "bold", indent=2)
-    ]
+    title = f"{pack.attributes.get('title', '')}."
+    lines = [wrapped(title, width, f"{printable(pack.name)}: ", "bold", indent=2)]
     lines.append(wrapped("; ".join(names), width, "  roles       ", "dim"))
-    if pack.parameters:
-        lines.append(
-            wrapped(", ".join(f"{n}={v}" for n, v in pack.parameters.items()), width, "  parameters  ", "dim")
-        )
+    if parameters := ", ".join(f"{name}={value}" for name, value in pack.parameters.items()):
+        lines.append(wrapped(parameters, width, "  parameters  ", "dim"))
     by_default = {rule.name for rule in pack.assertions()}
     for rule in pack.every_rule:
         optional = "" if rule.name in by_default else "; off until --param sets it"
-        cited = "".join(
-            f"; {rule.attributes[mark]}" for mark in ("customary", "section") if mark in rule.attributes
-        )
-        heading = f"(the {rule.attributes.get('blame', 'design')}'s{optional}{cited})"
+        marks = rule.attributes
+        cited = "".join(f"; {marks[mark]}" for mark in ("customary", "section") if mark in marks)
+        heading = f"(the {marks.get('blame', 'design')}'s{optional}{cited})"
         lines += [Text(), wrapped(heading, width, f"{printable(rule.name)} ", "bold")]
         lines.append(wrapped(" ".join(rule.place.text.split()), width, "  ", indent=6))
     console.print(Text("\n").join(lines), soft_wrap=True)

@@ -17,15 +17,10 @@ from traceguard.waves.values import python_value
 
 
 def matches_json(found: Matches) -> dict[str, Any]:
-    matches = [
-        dict(zip(MOMENTS, moments, strict=True))
-        | {
-            "values": {
-                p.label: python_value(p.expr.detail, values, row) for p, values in found.values.items()
-            }
-        }
-        for row, moments in enumerate(found.moments.tolist())
-    ]
+    matches = []
+    for row, moments in enumerate(found.moments.tolist()):
+        values = {each.label: python_value(each.expr.detail, own, row) for each, own in found.values.items()}
+        matches.append(dict(zip(MOMENTS, moments, strict=True), values=values))
     return {
         "schema": SCHEMA,
         "file": found.result.file,
@@ -54,14 +49,12 @@ def show_matches(found: Matches, console: Console) -> None:
 
 
 def _columns(found: Matches) -> list[list[str]]:
-    """Each with its heading. Matches that all take one cycle need no start."""
+    """The table's columns, each with its heading. Matches that all take one cycle need no start."""
     starts, start_times, cycles, times = found.moments.T.tolist()
     timescale, columns = found.result.timescale, []
-    ends = (
-        [("cycle", cycles, times)]
-        if starts == cycles
-        else [("from", starts, start_times), ("to", cycles, times)]
-    )
+    ends = [("from", starts, start_times), ("to", cycles, times)]
+    if starts == cycles:
+        ends = [("cycle", cycles, times)]
     for heading, own_cycles, own_times in ends:
         columns.append([heading, *map(str, own_cycles)])
         if timescale or own_cycles != own_times:
@@ -69,7 +62,6 @@ def _columns(found: Matches) -> list[list[str]]:
     for bound, values in found.values.items():
         signal = bound.expr.detail
         cells = [str(python_value(signal, values, row)) for row in range(len(values))]
-        columns.append(
-            [printable(cell) for cell in (bound.label, *(cells if signal.is_text else map(literal, cells)))]
-        )
+        texts = cells if signal.is_text else map(literal, cells)
+        columns.append([printable(text) for text in (bound.label, *texts)])
     return columns

@@ -16,7 +16,6 @@ from traceguard.text import counted, listed
 if TYPE_CHECKING:
     from rich.console import Console
 
-
 _LABEL_WIDTH = 11
 
 
@@ -66,11 +65,8 @@ def _setup(proof: Proof) -> Iterator[Line]:
     if not resets:
         yield "note", "yellow", "There is no reset, so a register without an initial value starts with any."
     if untriggered := [claim.name for claim in proof.solution.untriggered]:
-        yield (
-            "vacuous",
-            "yellow",
-            f"No run of {proof.depth} steps triggers {listed(untriggered, 'or', len(untriggered))}.",
-        )
+        rules = listed(untriggered, "or", len(untriggered))
+        yield "vacuous", "yellow", f"No run of {proof.depth} steps triggers {rules}."
     for sentence in by_reason(problem.left_out):
         yield "left out", "yellow", sentence
 
@@ -81,9 +77,7 @@ def _interface(interface: Binding, proof: Proof) -> str:
     text = f"{interface.name} ({interface.protocol.name}): the design is {own or 'neither side'}"
     if interface.protocol.is_bus:
         return text
-    roles = (
-        f"{role}={','.join(p.label for p in signals)}" for role, signals in interface.roles.items() if signals
-    )
+    roles = (f"{role}={','.join(s.label for s in wires)}" for role, wires in interface.roles.items() if wires)
     return f"{text}; {' '.join(roles)}"
 
 
@@ -100,8 +94,5 @@ def _verdict(proof: Proof, vcd: str) -> Line:
     if solution.outcome == "proved":
         return "PROVED ", "bold green", f"{top}: {rules}, for all time{caveats}"
     advice = "That is no proof: raise --depth, or assert more about the design's state."
-    return (
-        "BOUNDED ",
-        "bold yellow",
-        f"{top}: no failure of {rules} in {proof.depth} steps{caveats}. {advice}",
-    )
+    text = f"{top}: no failure of {rules} in {proof.depth} steps{caveats}. {advice}"
+    return "BOUNDED ", "bold yellow", text

@@ -10,7 +10,7 @@ from rich.text import Text
 from traceguard.diagnostics import WARNING, Notice
 from traceguard.regression.merging import Cause, CoverPoint, Summary
 from traceguard.report.terminal.layout import STYLES, Layout
-from traceguard.report.terminal.summary import entry, skipped_lines
+from traceguard.report.terminal.summary import entries, entry, skipped_lines
 from traceguard.report.wording import and_more, when
 from traceguard.results.result import TraceResult
 from traceguard.text import counted, listed
@@ -25,9 +25,8 @@ def cause_lines(summary: Summary, layout: Layout) -> Iterator[Text]:
         moment = f"at {when(soonest.trace, *soonest.first)}" if soonest.first else "at its end"
         yield entry("", f"soonest in {soonest.trace.file}, {moment}", layout)
         if others:
-            yield entry(
-                "", f"also in {listed((each.trace.file for each in others), most=layout.most // 4)}", layout
-            )
+            files = listed((each.trace.file for each in others), most=layout.most // 4)
+            yield entry("", f"also in {files}", layout)
         if soonest.check.caveat and cause.status != "fail":
             yield entry("", f"only a {label}, since {soonest.check.caveat}", layout)
     if rest := len(summary.causes) - len(shown):
@@ -36,9 +35,8 @@ def cause_lines(summary: Summary, layout: Layout) -> Iterator[Text]:
 
 def _extent(cause: Cause) -> str:
     traces = counted(len(cause.sightings), "trace")
-    return (
-        f"{traces}, {counted(cause.failures, 'time')} in all" if cause.failures else f"unfinished in {traces}"
-    )
+    times = counted(cause.failures, "time")
+    return f"{traces}, {times} in all" if cause.failures else f"unfinished in {traces}"
 
 
 def trace_warning_lines(traces: Sequence[TraceResult], layout: Layout) -> Iterator[Text]:
@@ -46,14 +44,13 @@ def trace_warning_lines(traces: Sequence[TraceResult], layout: Layout) -> Iterat
     for trace in traces:
         for warning in map(str, trace.at_level(WARNING)) if not trace.error else ():
             files.setdefault(warning, []).append(trace.file)
-    for warning in sorted(files, key=lambda text: -len(files[text]))[: layout.most]:
-        yield entry("warning", f"{listed(files[warning], most=1)}: {warning}", layout, "yellow")
-    if rest := len(list(files)[layout.most :]):
-        yield entry("", and_more(rest), layout)
+    commonest = sorted(files, key=lambda text: -len(files[text]))
+    texts = (f"{listed(files[warning], most=1)}: {warning}" for warning in commonest)
+    return entries("warning", texts, len(files), layout, "yellow")
 
 
 def coverage_lines(summary: Summary, layout: Layout, is_required: bool) -> Iterator[Text]:
-    """Rules of one interface share a line; each arc has its own."""
+    """What no trace exercised. The rules of one interface share a line, and each arc has its own."""
     groups: dict[object, list[CoverPoint]] = {}
     for subject in summary.unexercised:
         groups.setdefault(subject if subject.arc else subject.interface, []).append(subject)
@@ -73,17 +70,15 @@ def unused_lines(summary: Summary, layout: Layout) -> Iterator[Text]:
         text = f"{waiver.place}: nothing needed this waiver of {waiver.rule} on {waiver.interface}."
         yield entry("warning", text.removeprefix(": "), layout, "yellow")
     for pattern in summary.unused_severities:
-        yield entry(
-            "warning", f"A severity is set for {pattern}, but no such rule was checked.", layout, "yellow"
-        )
+        text = f"A severity is set for {pattern}, but no such rule was checked."
+        yield entry("warning", text, layout, "yellow")
 
 
 def skipped_file_lines(summary: Summary, layout: Layout) -> Iterator[Text]:
-    """A waveform that could not be read is always named. Other files are counted."""
-    unread = [each for each in summary.skipped_files if each.code is Notice.CLOSED_FORMAT]
-    for each in unread[: layout.most]:
+    """The files that were not checked. Waveforms that could not be read are named, and others counted."""
+    shown = [each for each in summary.skipped_files if each.code is Notice.CLOSED_FORMAT][: layout.most]
+    for each in shown:
         yield entry("warning", f"{each.subject} was not checked: {each}.", layout, "yellow")
-    shown = unread[: layout.most]
     yield from skipped_lines([each for each in summary.skipped_files if each not in shown], "file", layout)
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from rich.text import Text
 
+from traceguard.binding.binding import BoundSignal
 from traceguard.binding.reset_fit import condition_text
 from traceguard.checks.observations import SEVERITY, Check, CheckKind
 from traceguard.diagnostics import NOTE, SKIPPED, WARNING, Diagnostic
@@ -28,10 +30,15 @@ def entry(label: str, text: str, layout: Layout, style: str = "") -> Text:
     return wrapped(text, layout.width, f"{label:<8} ", style)
 
 
+def entries(label: str, texts: Iterable[str], count: int, layout: Layout, style: str) -> Iterator[Text]:
+    """An entry for each of the first few of `count` texts, then how many are left."""
+    yield from (entry(label, text, layout, style) for text in islice(texts, layout.most))
+    if count > layout.most:
+        yield entry("", and_more(count - layout.most), layout)
+
+
 def failure_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
-    checks = sorted(
-        (check for check in result.checks if check.status in _LABELS), key=lambda check: check.urgency
-    )
+    checks = sorted((check for check in result.checks if check.status in _LABELS), key=lambda c: c.urgency)
     for check in checks[: layout.most]:
         yield entry(_LABELS[check.status], describe_failure(check, result), layout, STYLES[check.status])
     if rest := checks[layout.most :]:
@@ -45,13 +52,16 @@ def describe_failure(check: Check, result: TraceResult) -> str:
         since = f", the oldest since {when(result, *check.oldest_pending)}" if check.oldest_pending else ""
         text = f"{subject}: the trace ends with {counted(check.pending, 'attempt')} still pending{since}"
     else:
-        times = "once, at" if check.failures == 1 else f"{check.failures:,} times, first at"
-        text = f"{subject}: {times} {when(result, first.cycle, first.time)}"
+        text = f"{subject}: {_how_often(check.failures)} {when(result, first.cycle, first.time)}"
     if check.waived and check.status != "warn":
         text += f"; {check.waived:,} more waived ({'; '.join(waiver.reason for waiver in check.waivers)})"
-    return (
-        f"{text}. Only a warning, since {check.caveat}" if check.caveat and check.status == "warn" else text
-    )
+    if check.caveat and check.status == "warn":
+        text += f". Only a warning, since {check.caveat}"
+    return text
+
+
+def _how_often(count: int) -> str:
+    return "once, at" if count == 1 else f"{count:,} times, first at"
 
 
 def interface_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
@@ -75,23 +85,29 @@ def binding_lines(interface: Interface, width: int, style: str) -> Iterator[Text
     """What an interface was bound to, with its own scope left out of the names."""
     transfers, stalls = interface.traffic.transfers, interface.traffic.stalls
     traffic = f"{counted(transfers, 'transfer')}, {counted(stalls, 'stalled cycle')}"
-    heading = wrapped(f"{interface.name} ({interface.protocol}): {traffic}", width, indent=2)
-    heading.stylize(style, 0, len(printable(interface.name)))
-    yield heading
+    yield _heading(interface.name, f"({interface.protocol}): {traffic}", width, style)
     scope = interface.name.rpartition(".")[0]
-    # Of `tb.data` and `tb.u.data`, only the first is news.
-    by_name = {
-        role: {s.path.rpartition(".")[2]: s for s in reversed(own)} for role, own in interface.signals.items()
-    }
-    signals = signal_texts(
-        {role: [s for s in own if s in by_name[role].values()] for role, own in interface.signals.items()}
-    )
+    signals = signal_texts({role: _without_namesakes(own) for role, own in interface.signals.items()})
     bound = {"clock": interface.clock_name, "reset": condition_text(interface.resets) or "none"}
     bound |= {"signals": pattern} if (pattern := _pattern_of(interface, scope)) else signals
-    parts = [
-        f"{role}={text.replace(f'{scope}.', '') if scope else text}" for role, text in bound.items() if text
-    ]
-    yield wrapped("  ".join(parts), width, "  ")
+    yield _roles_line(bound, scope, width)
+
+
+def _without_namesakes(signals: Sequence[BoundSignal]) -> list[BoundSignal]:
+    """The first signal with each name. Of `tb.data` and `tb.u.data`, only the first is news."""
+    firsts = {signal.path.rpartition(".")[2]: signal for signal in reversed(signals)}
+    return [signal for signal in signals if signal in firsts.values()]
+
+
+def _heading(name: str, text: str, width: int, style: str) -> Text:
+    heading = wrapped(f"{name} {text}", width, indent=2)
+    heading.stylize(style, 0, len(printable(name)))
+    return heading
+
+
+def _roles_line(bound: Mapping[str, str | None], scope: str, width: int) -> Text:
+    short = {role: text.replace(f"{scope}.", "") if scope else text for role, text in bound.items() if text}
+    return wrapped("  ".join(f"{role}={text}" for role, text in short.items()), width, "  ")
 
 
 def _pattern_of(interface: Interface, scope: str) -> str | None:
@@ -107,16 +123,10 @@ def _pattern_of(interface: Interface, scope: str) -> str | None:
 
 def note_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
     warnings = result.at_level(WARNING)
-    for warning in warnings[: layout.most]:
-        yield entry("warning", str(warning), layout, "yellow")
-    if rest := warnings[layout.most :]:
-        yield entry("", and_more(len(rest)), layout)
-    for note in (
-        *map(str, result.at_level(NOTE)),
-        *_unexercised(result, layout.most // 2),
-        *_pending(result, layout.most),
-    ):
-        yield entry("note", note, layout, "cyan")
+    yield from entries("warning", map(str, warnings), len(warnings), layout, "yellow")
+    notes = [*result.at_level(NOTE), *_unexercised(result, layout.most // 2), *_pending(result, layout.most)]
+    for note in notes:
+        yield entry("note", str(note), layout, "cyan")
     yield from skipped_lines(result.at_level(SKIPPED), "signal", layout)
 
 
@@ -138,10 +148,8 @@ def _unexercised(result: TraceResult, most: int) -> Iterator[str]:
     interfaces = {interface.name: interface for interface in result.interfaces}
     by_reason: dict[str, list[Check]] = {}
     for check in result.checks:
-        if check.status == "vacuous" and check.kind not in (
-            CheckKind.MACHINE,
-            CheckKind.COVER,
-        ):  # they have their own words
+        # Machines and covers have their own words.
+        if check.status == "vacuous" and check.kind not in (CheckKind.MACHINE, CheckKind.COVER):
             by_reason.setdefault(_why_vacuous(interfaces.get(check.interface)), []).append(check)
     for reason, checks in by_reason.items():
         rules = list(dict.fromkeys(check.rule for check in checks))
@@ -158,19 +166,15 @@ def _why_vacuous(interface: Interface | None) -> str:
         return "the antecedent never matched"
     if interface.traffic.stalls:
         return "that kind of traffic never came"
-    return (
-        "the receiver never stalled, which hides every stability bug"
-        if interface.traffic.transfers
-        else "it was idle"
-    )
+    if interface.traffic.transfers:
+        return "the receiver never stalled, which hides every stability bug"
+    return "it was idle"
 
 
 def _pending(result: TraceResult, most: int) -> Iterator[str]:
     names = {interface.name for interface in result.interfaces}
     waiting = [c for c in result.checks if c.pending and c.interface not in names and not c.is_unfinished]
-    waiting = [
-        check for check in waiting if check.kind is not CheckKind.FLOW
-    ]  # those are listed as in flight
+    waiting = [c for c in waiting if c.kind is not CheckKind.FLOW]  # those are listed as in flight
     if waiting:
         rules = Counter(check.rule for check in result.checks)
         named = ((c, f"{c.rule} on {c.interface}" if rules[c.rule] > 1 else c.rule) for c in waiting)
@@ -200,13 +204,11 @@ def wait_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
         for wait in waits[: layout.most // 2]:
             yield wrapped(_wait(wait, result), layout.width, " " * 9, indent=11)
         if rest := waits[layout.most // 2 :]:
-            yield wrapped(and_more(len(rest)), layout.width, " " * 9)
+            yield entry("", and_more(len(rest)), layout)
         if not any(check.kind is CheckKind.WAIT for check in result.checks):
-            yield wrapped("--param MAX_WAIT=n makes a wait of n cycles fail.", layout.width, " " * 9)
-    for words in result.in_flight[: layout.most]:
-        yield wrapped(_in_flight(words, result), layout.width, "inside   ", "cyan")
-    if hidden := len(result.in_flight[layout.most :]):
-        yield wrapped(and_more(hidden), layout.width, " " * 9)
+            yield entry("", "--param MAX_WAIT=n makes a wait of n cycles fail.", layout)
+    inside = (_in_flight(words, result) for words in result.in_flight)
+    yield from entries("inside", inside, len(result.in_flight), layout, "cyan")
 
 
 def _wait(wait: Wait, result: TraceResult) -> str:
@@ -225,34 +227,31 @@ def _in_flight(words: InFlight, result: TraceResult) -> str:
 
 def machine_lines(result: TraceResult, layout: Layout) -> Iterator[Text]:
     for found in result.machines:
-        yield from _heading(found, layout)
+        yield from _machine_heading(found, layout)
         faults = [(fault.divergence.kind, _fault(fault, result)) for fault in found.faulty]
-        yield from _entries(faults, "faulty arc", "red", layout._replace(most=4 * layout.most))
+        yield from _arc_lines(faults, "faulty arc", "red", layout._replace(most=4 * layout.most))
         untaken = [str(arc) for arc, count in zip(found.machine.arcs, found.taken, strict=True) if not count]
-        yield from _entries([("untaken", arc) for arc in untaken], "untaken arc", "yellow", layout)
+        yield from _arc_lines([("untaken", arc) for arc in untaken], "untaken arc", "yellow", layout)
 
 
-def _heading(found: MachineResult, layout: Layout) -> Iterator[Text]:
+def _machine_heading(found: MachineResult, layout: Layout) -> Iterator[Text]:
     machine = found.machine
     taken = f"{sum(map(bool, found.taken))} of {counted(len(found.taken), 'arc')} taken"
     faulty = f", {len(found.faulty):,} faulty" if found.faulty else ""
-    heading = wrapped(f"{machine.name} on {found.scope}: {taken}{faulty}", layout.width, indent=2)
-    heading.stylize("red" if found.faulty else "green", 0, len(printable(machine.name)))
-    yield heading
+    style = "red" if found.faulty else "green"
+    yield _heading(machine.name, f"on {found.scope}: {taken}{faulty}", layout.width, style)
     shown = machine.state.text if machine.state and found.checked_by == "state" else "(by its outputs)"
     bound = {"clock": found.clock.name, "reset": condition_text(found.resets) or "none", "state": shown}
-    parts = (f"{role}={text.replace(f'{found.scope}.', '')}" for role, text in bound.items() if text)
-    yield wrapped("  ".join(parts), layout.width, "  ")
+    yield _roles_line(bound, found.scope, layout.width)
 
 
 def _fault(fault: FaultyArc, result: TraceResult) -> str:
-    times = "once, at" if fault.count == 1 else f"{fault.count:,} times, first at"
     key = f" with key {fault.key}" if fault.key else ""
-    return f"{fault.divergence}: {times} {when(result, *fault.first)}{key}"
+    return f"{fault.divergence}: {_how_often(fault.count)} {when(result, *fault.first)}{key}"
 
 
-def _entries(entries: Sequence[tuple[str, str]], noun: str, style: str, layout: Layout) -> Iterator[Text]:
-    for label, text in entries[: layout.most]:
+def _arc_lines(arcs: Sequence[tuple[str, str]], noun: str, style: str, layout: Layout) -> Iterator[Text]:
+    for label, text in arcs[: layout.most]:
         yield wrapped(text, layout.width, f"  {label:<10} ", style)
-    if rest := len(entries[layout.most :]):
+    if rest := len(arcs[layout.most :]):
         yield wrapped(and_more(rest, noun), layout.width, " " * 13)

@@ -10,7 +10,6 @@ from rich.text import Text
 from traceguard.regression.merging import Summary
 from traceguard.report.terminal import regression, summary
 from traceguard.report.terminal.layout import STYLES, Layout, print_sections, wrapped
-from traceguard.report.terminal.summary import machine_lines, wait_lines
 from traceguard.report.terminal.violation import violation_lines
 from traceguard.results.result import TraceResult
 
@@ -25,8 +24,8 @@ def show(
     console: Console,
     verbose: bool = False,
 ) -> None:
+    """Print the report on one trace or on many."""
     layout = Layout.of(console, verbose)
-    sections: list[Section] = []
     if len(traces) > 1:
         sections = _of_many(traces, merged, layout, verbose)
         verdict = regression.tally(traces)
@@ -51,15 +50,15 @@ def _of_one(result: TraceResult, layout: Layout) -> list[Section]:
     return [
         violation_lines(first, result, layout) if first else (),
         summary.failure_lines(result, layout),
-        wait_lines(result, layout),
+        summary.wait_lines(result, layout),
         summary.interface_lines(result, layout),
-        machine_lines(result, layout),
+        summary.machine_lines(result, layout),
         summary.note_lines(result, layout),
     ]
 
 
 def _of_many(traces: Sequence[TraceResult], merged: Summary, layout: Layout, verbose: bool) -> list[Section]:
-    """In full, only the violation that came soonest; or with `verbose`, every trace's own report."""
+    """The soonest violation in full, or with `verbose` each trace's report; then the failures by cause."""
     sections: list[Section] = []
     for trace in (trace for trace in traces if verbose and not trace.error):
         sections += [*_of_one(trace, layout), [_verdict_line(summary.verdict(trace), trace.verdict, layout)]]

@@ -32,9 +32,8 @@ def violation_lines(
         yield wrapped(race_advice(violation), layout.width, "RACE ", "bold yellow")
         yield Text()
     status = result.check_of(violation).status
-    headline = wrapped(
-        f"{violation.rule}: {violation.summary}", layout.width, f"{status.upper()} ", STYLES[status]
-    )
+    label = f"{status.upper()} "
+    headline = wrapped(f"{violation.rule}: {violation.summary}", layout.width, label, STYLES[status])
     headline.stylize("bold")
     yield headline
     named = [("trace", result.file)] if names_file else []
@@ -50,12 +49,11 @@ def violation_lines(
 
 
 def facts(violation: Violation, result: TraceResult, layout: Layout) -> Iterator[tuple[str, str]]:
+    """The label and text of each fact under a violation's headline."""
     is_on_interface = result.has_interface(violation.interface)
     check = result.check_of(violation)
-    yield (
-        "flow" if check.kind is CheckKind.FLOW else "interface" if is_on_interface else "scope",
-        violation.interface,
-    )
+    kind = "flow" if check.kind is CheckKind.FLOW else "interface" if is_on_interface else "scope"
+    yield kind, violation.interface
     yield "at", when(result, violation.cycle, violation.time)
     if violation.stalled_since:
         yield "stalled", f"since {when(result, *violation.stalled_since)}"
@@ -73,6 +71,7 @@ def facts(violation: Violation, result: TraceResult, layout: Layout) -> Iterator
 
 
 def source_lines(violation: Violation, result: TraceResult, layout: Layout) -> Iterator[Text]:
+    """The source of a user's rule, with the terms that failed underlined."""
     statement = result.check_of(violation).place
     if statement is None or result.has_interface(violation.interface):
         return
@@ -83,9 +82,8 @@ def source_lines(violation: Violation, result: TraceResult, layout: Layout) -> I
     indent = min(len(text) - len(text.lstrip()) for text, _ in lines.values() if text.strip())
     digits, shown_file = len(str(max(line for _, line in lines))), statement.file
     yield Text()
-    for (file, number), (text, marked) in sorted(
-        lines.items(), key=lambda e: (e[0][0] != statement.file, e[0])
-    ):
+    for file, number in sorted(lines, key=lambda key: (key[0] != statement.file, key)):
+        text, marked = lines[file, number]
         if file != shown_file:
             yield Text(f"  in {printable(file)}", "dim")
             shown_file = file
@@ -95,7 +93,7 @@ def source_lines(violation: Violation, result: TraceResult, layout: Layout) -> I
 
 
 def _lines_of(place: Place) -> Iterator[tuple[tuple[str, int], str, range]]:
-    """Each whole line that it touches, and its columns there."""
+    """Each whole line that a place touches, and its columns there."""
     start, stop = len(place.before), len(place.before) + len(place.text)
     for number, line in enumerate((place.before + place.text + place.after).split("\n"), place.line):
         text = line.expandtabs(1).rstrip()
@@ -104,7 +102,7 @@ def _lines_of(place: Place) -> Iterator[tuple[tuple[str, int], str, range]]:
 
 
 def _pieces(cells: list[tuple[str, bool]], width: int) -> Iterator[list[tuple[str, bool]]]:
-    """A long line is broken at spaces, outside what is underlined where that can be done."""
+    """Break a long line at spaces, outside what is underlined where that can be done."""
     while len(cells) > width:
         spaces = [place for place in range(1, width + 1) if cells[place][0] == " "]
         cut = max(spaces, key=lambda place: (not cells[place][1], place), default=width)
@@ -114,8 +112,7 @@ def _pieces(cells: list[tuple[str, bool]], width: int) -> Iterator[list[tuple[st
 
 
 def _underlined(margin: str, cells: Sequence[tuple[str, bool]]) -> Iterator[Text]:
-    yield Text.assemble(
-        (margin, "dim"), *((text, "bold red" if is_marked else "") for text, is_marked in cells)
-    )
+    letters = ((text, "bold red" if is_marked else "") for text, is_marked in cells)
+    yield Text.assemble((margin, "dim"), *letters)
     if carets := "".join(("^" if is_marked else " ") * len(text) for text, is_marked in cells).rstrip():
         yield Text.assemble(("| ".rjust(len(margin)), "dim"), (carets, "bold red"))

@@ -34,7 +34,7 @@ ASCII_PEN = Pen("-", "_", "/", "\\", "|", "=", ":", "^")
 
 
 def draw(waveform: Waveform, failing: int, culprits: Collection[str], width: int, pen: Pen) -> Iterator[Text]:
-    """Each column shows the values that one edge sampled. Cycles that do not fit go to further bands."""
+    """Draw a waveform, with a column for each edge's samples. Cycles that do not fit go to further bands."""
     cycles = waveform.cycles
     marked = cycles.index(failing)
     rows, hidden = worth_showing(waveform.rows, culprits, MOST_ROWS)
@@ -42,17 +42,24 @@ def draw(waveform: Waveform, failing: int, culprits: Collection[str], width: int
     cell, rows = _fit(rows, cycles, marked, width - sum(folds))
     margin = max(len("cycle"), *(len(row.label) for row in rows)) + 1
     per_band = max(1, (width - margin - sum(folds)) // cell)
+    numbers = [f" {cycle}".ljust(cell) for cycle in cycles]
+
+    def line(label: str, cells: Sequence[str], band: range, style: str, marked_style: str) -> Text:
+        text = Text(label.ljust(margin), style)
+        for place in band:
+            text.append(pen.fold * folds[place], "dim")
+            text.append(cells[place], marked_style if place == marked else "")
+        text.rstrip()
+        return text
+
     for start in range(0, len(cycles), per_band):
         band = range(start, min(start + per_band, len(cycles)))
         if start:
             yield Text()
-        numbers = [f" {cycle}".ljust(cell) for cycle in cycles]
-        yield _line("cycle", margin, numbers, band, folds, pen, marked, "dim", _MARKED)
+        yield line("cycle", numbers, band, "dim", _MARKED)
         for row in rows:
             style = _MARKED if is_culprit(row, culprits) else "bold"
-            yield _line(
-                row.label, margin, _cells(row, cell, band, folds, pen), band, folds, pen, marked, "", style
-            )
+            yield line(row.label, _cells(row, cell, band, folds, pen), band, "", style)
         if marked in band:
             indent = margin + cell * (marked - start) + sum(folds[start : marked + 1]) + 1
             yield Text(" " * indent + pen.pointer, _MARKED)
@@ -65,6 +72,7 @@ def is_culprit(row: Row, culprits: Collection[str]) -> bool:
 
 
 def worth_showing(rows: Sequence[Row], culprits: Collection[str], most: int) -> tuple[list[Row], int]:
+    """The `most` rows that tell the most, in their order, and how many others there are."""
     rows = list({(row.label, *row.cells): row for row in rows}.values())  # aliases look alike
     rows = [row for row in rows if row.label != "in reset" or "1" in row.cells]
     by_interest = sorted(
@@ -78,22 +86,27 @@ def _fit(rows: Sequence[Row], cycles: Sequence[int], marked: int, width: int) ->
     """The widest cells that fit. Of a vector that is wider, the digits that changed are shown."""
     narrowest = len(str(cycles[-1])) + 1
     for digits in (16, 8, 4):
-        shown = [_in_digits(row, digits, marked) for row in rows]
+        shown = [_printable(in_digits(row, digits, marked)) for row in rows]
         cell = max(narrowest, 4, *(len(text) + 1 for row in shown for text in row.cells))
         if max((len(row.label) for row in shown), default=0) + 1 + cell * len(cycles) <= width:
             break
     return cell, shown
 
 
-def _in_digits(row: Row, digits: int, marked: int) -> Row:
-    label, cells = printable(row.label), [printable(cell) for cell in row.cells]
-    if not row.is_text and len(cells[0]) > 1:
-        part = differing_bits(cells[max(marked - 1, 0)], cells[marked], digits)
-        label += select_text(part, len(cells[0]))
-        cells = [hexadecimal(cell[part]) for cell in cells]
+def in_digits(row: Row, digits: int, marked: int) -> Row:
+    """Turn a vector's row into text: at most so many hex digits, around the change at the marked column."""
+    width = len(row.cells[0])
+    if row.is_text or width <= 1:
+        return row
+    part = differing_bits(row.cells[max(marked - 1, 0)], row.cells[marked], digits)
+    return Row(row.label + select_text(part, width), [hexadecimal(cell[part]) for cell in row.cells], True)
+
+
+def _printable(row: Row) -> Row:
+    label = printable(row.label)
     if len(label) > _LONGEST_LABEL:
         label = "..." + label[3 - _LONGEST_LABEL :]
-    return Row(label, cells, row.is_text or len(row.cells[0]) > 1)
+    return Row(label, [printable(cell) for cell in row.cells], row.is_text)
 
 
 def _cells(row: Row, cell: int, band: range, folds: Sequence[bool], pen: Pen) -> list[str]:
@@ -108,22 +121,3 @@ def _cells(row: Row, cell: int, band: range, folds: Sequence[bool], pen: Pen) ->
             level = {"1": pen.high, "0": pen.low}.get(value, value)
             drawn.append({"01": pen.rise, "10": pen.fall}.get(before + value, level) + level * (cell - 1))
     return drawn
-
-
-def _line(
-    label: str,
-    margin: int,
-    cells: Sequence[str],
-    band: range,
-    folds: Sequence[bool],
-    pen: Pen,
-    marked: int,
-    style: str,
-    marked_style: str,
-) -> Text:
-    line = Text(label.ljust(margin), style)
-    for place in band:
-        line.append(pen.fold * folds[place], "dim")
-        line.append(cells[place], marked_style if place == marked else "")
-    line.rstrip()
-    return line
