@@ -28,7 +28,7 @@ class Disabling(NamedTuple):
     since_edge: Mask
 
     def spares(self, starts: NDArray[np.int64], ends: NDArray[np.int64] | int) -> Mask:
-        """Which attempts it does not touch after their first edge. Both are rows of this block."""
+        """Which attempts it does not disable after their first edge. `starts` and `ends` are rows."""
         so_far = np.append(0, np.cumsum(self.since_edge))
         spared: Mask = so_far[ends + 1] == so_far[np.maximum(starts + 1, 0)]
         return spared
@@ -42,7 +42,7 @@ class Culprit(NamedTuple):
 
 
 def needed(suspects: Iterable[int], fails_without: Callable[[list[int]], bool]) -> list[int]:
-    """Some suspects that are enough for a failure, with none to spare."""
+    """The suspects that together are enough for a failure, with none to spare."""
     cleared, kept = list[int](), list[int]()
     for suspect in suspects:
         (cleared if fails_without([*cleared, suspect]) else kept).append(suspect)
@@ -94,36 +94,38 @@ class _Window:
 
 
 class Attempts:
+    """Follows the attempts of a circuit that has no local variables."""
+
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
-        self._stretches: list[_Window] = []
+        self._windows: list[_Window] = []
         self.explains = False  # failures name their culprits
 
     @property
     def pending(self) -> int:
-        return sum(stretch.pending for stretch in self._stretches)
+        return sum(window.pending for window in self._windows)
 
     @property
     def oldest_pending(self) -> tuple[int, int] | None:
-        """Its start cycle and time."""
-        if not self._stretches:
+        """The cycle and the time at which the oldest pending attempt started."""
+        if not self._windows:
             return None
-        stretch = self._stretches[0]
-        place = int(stretch.undecided.argmax())
-        return stretch.first_cycle + place, int(stretch.times[place])
+        window = self._windows[0]
+        place = int(window.undecided.argmax())
+        return window.first_cycle + place, int(window.times[place])
 
     @property
     def is_unfinished(self) -> bool:
-        """A pending attempt fails if the trace ends here: it waits for something strong."""
+        """Whether a pending attempt waits for something strong, and so fails if the trace ends here."""
         ahead: Ahead = {}
-        for stretch in reversed(self._stretches):
-            verdicts, ahead = sweep(self._circuit, _signs(stretch.truths), ahead, trace_ends=True)
-            if (stretch.undecided & (verdicts < 0)).any():
+        for window in reversed(self._windows):
+            verdicts, ahead = sweep(self._circuit, _signs(window.truths), ahead, trace_ends=True)
+            if (window.undecided & (verdicts < 0)).any():
                 return True
         return False
 
     def abandon(self) -> None:
-        self._stretches = []
+        self._windows = []
 
     def count_failures(self, truths: Mask, edges: Edges, disabling: Disabling | None) -> int:
         """Like `advance`, for a caller that expects many failures and does not ask where they are."""
@@ -140,52 +142,49 @@ class Attempts:
         count = len(edges)
         verdicts = list(self._sweep(truths, 1, 2))
         undecided = [np.ones(count, bool) if disabling is None else ~disabling.at_edge]
-        older = self._stretches[::-1][: len(verdicts) - 1]
-        undecided += [stretch.undecided for stretch in older]
+        older = self._windows[::-1][: len(verdicts) - 1]
+        undecided += [window.undecided for window in older]
         failed = [alive & (verdict < 0) for alive, verdict in zip(undecided, verdicts, strict=True)]
         failures = self._failures(truths, edges, failed, disabling) if any(map(np.any, failed)) else None
-        for stretch, alive, verdict in zip(older, undecided[1:], verdicts[1:], strict=True):
-            stretch.keep(alive & (verdict == 0))
+        for window, alive, verdict in zip(older, undecided[1:], verdicts[1:], strict=True):
+            window.keep(alive & (verdict == 0))
         waiting = undecided[0] & (verdicts[0] == 0)
         if disabling is not None:
             self.abandon()
             waiting[: count - int(disabling.since_edge[::-1].argmax())] = False
-        while self._stretches and not self._stretches[0].pending:
-            del self._stretches[0]
-        if self._stretches or waiting.any():
-            start = 0 if self._stretches else int(waiting.argmax())
+        while self._windows and not self._windows[0].pending:
+            del self._windows[0]
+        if self._windows or waiting.any():
+            start = 0 if self._windows else int(waiting.argmax())
             times = edges.times(slice(start, None))
-            self._stretches.append(
+            self._windows.append(
                 _Window(edges.first_cycle + start, truths[:, start:], waiting[start:], times)
             )
         return failures
 
     def _sweep(self, truths: Mask, weights: int | Verdicts, old_weight: int | np.int32) -> Iterator[Verdicts]:
-        """Verdicts of the new cycles, then of each older stretch that they bear on, newest first."""
+        """Verdicts of the new cycles, then of each older window that they bear on, newest first."""
         signs = _signs(truths)
         verdicts, ahead = sweep(self._circuit, signs if isinstance(weights, int) else signs * weights, {})
         yield verdicts
-        for stretch in reversed(self._stretches):
+        for window in reversed(self._windows):
             if not any(((part != 0) & (abs(part) < old_weight)).any() for part in ahead.values()):
                 return
-            verdicts, ahead = sweep(self._circuit, _signs(stretch.truths) * old_weight, ahead)
+            verdicts, ahead = sweep(self._circuit, _signs(window.truths) * old_weight, ahead)
             yield verdicts
 
     def _failures(
         self, truths: Mask, edges: Edges, failed: list[Mask], disabling: Disabling | None
     ) -> Failures | None:
-        """Most blocks have no failure, so only now is it worth asking in which cycle each was decided."""
+        """Sweep again to learn in which cycle each attempt failed. Most blocks have no need of it."""
         count = len(edges)
         timed = self._sweep(truths, np.arange(count, 0, -1, dtype=np.int32), np.int32(count + 1))
-        offsets = [0, *(stretch.first_cycle - edges.first_cycle for stretch in reversed(self._stretches))]
+        offsets = [0, *(window.first_cycle - edges.first_cycle for window in reversed(self._windows))]
         places = [np.flatnonzero(mask) for mask in failed]
         starts = np.concatenate([own + offset for own, offset in zip(places, offsets, strict=False)][::-1])
-        ends = count + np.concatenate(
-            [verdicts[own] for own, verdicts in zip(places, timed, strict=True)][::-1]
-        )
-        times = [
-            stretch.times_at(own) for stretch, own in zip(self._stretches[::-1], places[1:], strict=False)
-        ]
+        decided = [verdicts[own] for own, verdicts in zip(places, timed, strict=True)]
+        ends = count + np.concatenate(decided[::-1])
+        times = [window.times_at(own) for window, own in zip(self._windows[::-1], places[1:], strict=False)]
         start_times = np.concatenate([*times[::-1], edges.times(places[0])])
         if disabling is not None:
             spared = disabling.spares(starts, ends)
@@ -198,17 +197,17 @@ class Attempts:
         return Failures(starts + edges.first_cycle, cycles, first, start_times, culprits)
 
     def _culprits(self, truths: Mask, start: int) -> list[Culprit]:
-        """For the attempt that starts in a row, or before the block, and fails in the last."""
+        """The culprits of an attempt that fails in the last row. `start` is negative before the block."""
 
         def fails_without(leaves: list[int]) -> bool:
             mended, place = truths[:, max(start, 0) :].copy(), min(start, 0)
             mended[leaves, -1] = True
             verdicts, ahead = sweep(self._circuit, _signs(mended), {})
-            older = reversed(self._stretches)
+            older = reversed(self._windows)
             while place < 0:
-                stretch = next(older)
-                verdicts, ahead = sweep(self._circuit, _signs(stretch.truths), ahead)
-                place += stretch.length
+                window = next(older)
+                verdicts, ahead = sweep(self._circuit, _signs(window.truths), ahead)
+                place += window.length
             return bool(verdicts[place] < 0)
 
         return [Culprit(leaf) for leaf in needed(np.flatnonzero(~truths[:, -1]).tolist(), fails_without)]

@@ -1,4 +1,4 @@
-"""A sequence as an automaton, for the operators that compare the matches of their operands.
+"""A sequence as an automaton, for `.triggered` and the operators that compare their operands' matches.
 
 A state is what remains of the sequence to be matched: one of its partial derivatives.
 """
@@ -10,10 +10,14 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from traceguard.errors import TraceguardError
+from traceguard.kernels import Bytes, Indexes, expect_work, kernel
 from traceguard.sva import tree
 from traceguard.sva.graphs import reachable
 from traceguard.sva.tree import ANY_CYCLE, EMPTY, Temporal
+from traceguard.waves.logic import Mask
 
 MAX_WORK = 60_000  # moves tried, those of operands included
 
@@ -32,7 +36,7 @@ class Transition(NamedTuple):
 
 
 class Automaton(NamedTuple):
-    """It starts in state 0, and may take any number of moves at once. Every state can lead to a match."""
+    """A nondeterministic automaton that starts in state 0. Every state can lead to a match."""
 
     moves: tuple[tuple[Transition, ...], ...]
     atoms: tuple[Temporal, ...]
@@ -58,7 +62,7 @@ def automaton_of(sequence: Temporal) -> Automaton:
 
 
 def _trimmed(moves: Sequence[Sequence[Transition]]) -> tuple[tuple[Transition, ...], ...]:
-    """Without the states from which no match can be reached."""
+    """The moves without the states from which no match can be reached."""
     sources: dict[int | None, list[int]] = {}
     for state, own in enumerate(moves):
         for move in own:
@@ -176,3 +180,53 @@ def _repeated(sequence: Temporal, low: int, high_plus_one: int | None) -> Tempor
 
 def _joined(first: Temporal, second: Temporal) -> Temporal:
     return second if first == EMPTY else first if second == EMPTY else tree.delay(first, 1, 1, second)
+
+
+class Endings:
+    """Evaluates `.triggered`: the cycles in which a match of a sequence ends, wherever it began."""
+
+    def __init__(self, automaton: Automaton) -> None:
+        states = len(automaton.moves)  # one more, past these, takes the moves that lead nowhere
+        moves = [(state, move) for state, own in enumerate(automaton.moves) for move in own]
+        distinct = dict.fromkeys(move.actions for _, move in moves)
+        self._guards = {actions: row for row, actions in enumerate(distinct)}
+        lines = [
+            (state, self._guards[actions], ends, states if target is None else target)
+            for state, (actions, ends, target) in moves
+        ]
+        self._program = np.array(lines, np.int32)
+        self._active = np.zeros(states + 1, np.uint8)
+
+    def advance(self, atoms: Sequence[Mask], rows: int) -> Mask:
+        guards = np.ones((len(self._guards), rows), bool)
+        for guard, actions in zip(guards, self._guards, strict=True):
+            for atom, holds in actions:
+                guard &= atoms[atom] == holds
+        moves, states = len(self._program), len(self._active)
+        ended, scratch = np.zeros(rows, np.uint8), np.zeros(states, np.uint8)
+        expect_work(rows * moves)
+        _follow(self._program, moves, guards.view(np.uint8), self._active, scratch, states, ended, rows)
+        return ended.view(bool)
+
+
+@kernel
+def _follow(
+    program: Indexes,
+    moves: int,
+    guards: Bytes,
+    active: Bytes,
+    coming: Bytes,
+    states: int,
+    ended: Bytes,
+    rows: int,
+) -> int:
+    for row in range(rows):
+        active[0] = 1
+        for line in range(0, 4 * moves, 4):
+            taken = active[program[line]] & guards[program[line + 1] * rows + row]
+            ended[row] |= taken & program[line + 2]
+            coming[program[line + 3]] |= taken
+        for state in range(states):
+            active[state] = coming[state]
+            coming[state] = 0
+    return rows

@@ -41,7 +41,7 @@ def within(inner: Temporal, outer: Temporal) -> Temporal:
 
 
 def throughout(term: Expr, sequence: Temporal) -> Temporal:
-    """The term is added to each cycle of the sequence, so that a long window still needs no automaton."""
+    """Add the term to each cycle of the sequence, so that a long window still needs no automaton."""
     if any(part.target in term.locals for part in sequence.walk()):
         return intersect(repeat(boolean(term), 0, None), sequence)
     if sequence.op == "boolean":
@@ -58,7 +58,7 @@ def throughout(term: Expr, sequence: Temporal) -> Temporal:
 
 
 def first_match(sequence: Temporal) -> Temporal:
-    """What has only one match is moved outside, and a wait for a boolean is spelt without an automaton."""
+    """Spell `first_match`, without an automaton for a part with one match or a wait for a boolean."""
     if _has_one_match(sequence):
         return sequence
     if sequence.op == "delay" and not any(arg.may_be_empty for arg in sequence.args):
@@ -97,7 +97,7 @@ def _split_last_assignment(sequence: Temporal) -> tuple[Temporal, Temporal] | No
 
 
 def _split_head(sequence: Temporal) -> tuple[Temporal, Temporal] | None:
-    """A start with one match, and the rest, which shares a cycle with it."""
+    """Split a sequence into a start with one match, and the rest, which shares a cycle with it."""
     if _has_one_match(sequence):
         return None if sequence == ANY_CYCLE or sequence.may_be_empty else (sequence, ANY_CYCLE)
     parts = _split_head(sequence.args[0]) if sequence.op == "delay" else None
@@ -128,7 +128,7 @@ def if_else(condition: Expr, if_true: Temporal, otherwise: Temporal | None) -> T
 
 
 def always(operand: Temporal, low: int, high: int | None, is_strong: bool) -> Temporal:
-    """With `low` equal to `high`, this is `nexttime`."""
+    """Spell `always [low:high]`. With `low` equal to `high`, this is `nexttime`."""
     last = None if high is None else high + 1
     weak = implication(repeat(ANY_CYCLE, low + 1, last), operand)
     if not is_strong or last is None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from traceguard.sva.endings import Endings
+from traceguard.sva.automaton import Endings
 from traceguard.sva.expr import Expr
 from traceguard.sva.operators import OPERATORS
 from traceguard.waves.changes import NO_STEPS, Changes, combine
@@ -54,7 +54,7 @@ class Evaluator:
         return self
 
     def release(self) -> None:
-        """Let go of the block's memory."""
+        """Free the block's memory."""
         self.advance(0, None)
 
     def __call__(self, expr: Expr) -> Logic:
@@ -133,7 +133,7 @@ class Evaluator:
 
 @lru_cache(maxsize=1 << 14)
 def _reach(expr: Expr) -> int:
-    """How many cycles it looks back, or _NEVER and more where that depends on the trace."""
+    """How many cycles an expression looks back, or _NEVER and more where that depends on the trace."""
     if expr.op in ("gated_past", "triggered"):
         return _NEVER
     own: int = expr.detail if expr.op == "past" else 0
@@ -162,7 +162,7 @@ class AtRows(Evaluator):
 
 
 def changes_of(expr: Expr, changes: Callable[[Signal], Changes]) -> Changes:
-    """An expression at every moment, not only at clock edges. It cannot look back."""
+    """The changes of an expression at every moment, not only at clock edges. It cannot look back."""
     if expr.op == "signal":
         return changes(expr.detail)
     signals = expr.signals

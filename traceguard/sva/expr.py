@@ -13,7 +13,7 @@ EQUALITIES = ("equal", "case_equal", "wildcard_equal", "casez_equal", "casex_equ
 
 
 class Expr(NamedTuple):
-    """`op` is a key of `operators.OPERATORS`, or one of these:
+    """An operator with its operands. `op` is a key of `operators.OPERATORS`, or one of these:
 
     signal      `detail` is the Signal
     port        `detail` is the role that a pack's port stands for, until `bind` replaces it
@@ -37,7 +37,7 @@ class Expr(NamedTuple):
         return self  # it never changes, and copying it is slow
 
     def walk(self) -> Iterator[Expr]:
-        """Each part before its arguments, and those from left to right."""
+        """Yield each part before its arguments, and those from left to right."""
         waiting = [self]
         while waiting:
             yield (part := waiting.pop())
@@ -117,7 +117,10 @@ def conjuncts(condition: Expr) -> list[Expr]:
 
 
 def disjuncts(condition: Expr) -> list[Expr]:
-    """Parts of which any makes it true: those of `a || b`, of `!(a && b)` and of `(a || b) !== 0`."""
+    """Parts of which any makes a condition true, as in `a
+
+    | b`, `!(a && b)` and `(a || b) !== 0`.
+    """
     match condition:
         case Expr("or", 1, sides):
             return [part for side in sides for part in disjuncts(side)]
@@ -137,12 +140,12 @@ def concatenate(parts: Sequence[Expr]) -> Expr:
 
 
 def bits(operand: Expr, low: int, width: int) -> Expr:
-    """Bits counted from 0. Any above the top are 0."""
+    """Select `width` bits from bit `low`, counted from 0. Any above the top are 0."""
     return operand if (low, width) == (0, operand.width) else Expr("bits", width, (operand,), low)
 
 
 def narrowed(operand: Expr, low: int, width: int) -> Expr:
-    """The same as `bits` inside the operand, but it reads only those parts of a concatenation it needs."""
+    """Select bits that lie inside the operand, reading only the needed parts of a concatenation."""
     if operand.op == "bits" and operand.detail + operand.width <= operand.args[0].width:
         return narrowed(operand.args[0], operand.detail + low, width)
     if operand.op != "concatenate":
@@ -176,7 +179,7 @@ def pulsed(operand: Expr) -> Expr:
 
 
 def stable(operand: Expr) -> Expr:
-    """A concatenation is compared part by part, which saves building it."""
+    """`$stable` of an operand. A concatenation is compared part by part, which saves building it."""
     if operand.op == "concatenate":
         return _balanced_and([stable(part) for part in operand.args])
     return case_equal(operand, past(operand))

@@ -105,10 +105,8 @@ class NodeBuilder:
         readers = {operand: index for index, node in enumerate(nodes) for operand in node.operands}
         readers.pop(place[root], None)
         is_instant = all(node.op != NEXT for node in nodes)
-        assignments = tuple(self._assignments)
-        return Circuit(
-            tuple(nodes), tuple(leaves), _loops(nodes), readers, place[root], is_instant, assignments
-        )
+        loops, assignments = _loops(nodes), tuple(self._assignments)
+        return Circuit(tuple(nodes), tuple(leaves), loops, readers, place[root], is_instant, assignments)
 
     def leaf(self, term: Expr, negated: bool) -> int:
         if term.op == "const":
@@ -162,7 +160,7 @@ class NodeBuilder:
 
     @contextmanager
     def aborting(self, op: int, condition: int) -> Iterator[None]:
-        """Whatever is built meanwhile is joined with the condition in each of its later cycles."""
+        """Join whatever is built meanwhile with the condition, in each of its later cycles."""
         self._aborts.append((op, condition))
         yield
         self._aborts.pop()
@@ -187,7 +185,7 @@ class NodeBuilder:
 
 
 def _loops(nodes: Sequence[Node]) -> dict[int, int]:
-    """Loops that overlap are one."""
+    """The first node of each loop, and the one after its last. Loops that overlap are one."""
     loops, start, stop = {}, 0, 0
     for index, node in enumerate(nodes):
         if node.op == NEXT and node.first >= index:

@@ -34,16 +34,14 @@ def _inverse(plane: Plane, width: int) -> Plane:
 
 
 def _in_rows(rows: Mask, width: int) -> Plane:
-    """Every bit set in these rows, and none in the others."""
-    return (
-        rows
-        if width == 1
-        else Logic.from_numbers(width, np.array([0, -1], object)).value[rows.view(np.uint8)]
-    )
+    """A plane with every bit set in these rows, and none in the others."""
+    if width == 1:
+        return rows
+    return Logic.from_numbers(width, np.array([0, -1], object)).value[rows.view(np.uint8)]
 
 
 def _spoilt(result: Logic, *operands: Logic, also: Mask | None = None) -> Logic:
-    """One unknown bit in an operand makes the whole of an arithmetic result x."""
+    """An arithmetic result, made all x in the rows where an operand has an unknown bit."""
     causes = [operand.is_unknown() for operand in operands if operand.unknown is not None]
     if also is not None:
         causes.append(also)
@@ -99,7 +97,7 @@ def _count(plane: Plane) -> Plane:
 
 
 def _count_bits(expr: Expr, operand: Logic) -> Logic:
-    """`detail` has the states to count, of 01xz."""
+    """Evaluate `$countbits`. `detail` has the states to count, of 01xz."""
     value, unknown = operand.value, operand.unknown_plane
     zeros = _inverse(value | unknown, operand.width)
     planes = {"0": zeros, "1": operand.ones, "x": unknown & ~value, "z": unknown & value}
@@ -135,9 +133,8 @@ def _less(expr: Expr, left: Logic, right: Logic) -> Logic:
 
 def _wrapping(apply: Callable[[Any, Any], Any]) -> Operator:
     def evaluate(expr: Expr, left: Logic, right: Logic) -> Logic:
-        return _spoilt(
-            Logic.from_numbers(expr.width, apply(numbers(left.value), numbers(right.value))), left, right
-        )
+        result = Logic.from_numbers(expr.width, apply(numbers(left.value), numbers(right.value)))
+        return _spoilt(result, left, right)
 
     return evaluate
 
@@ -157,7 +154,7 @@ def _dividing(wants_remainder: bool) -> Operator:
 
 
 def _power(expr: Expr, left: Logic, right: Logic) -> Logic:
-    """Table 11-4. `detail` tells whether the base and the exponent are signed."""
+    """Evaluate `**` by table 11-4. `detail` tells whether the base and the exponent are signed."""
     bases, exponents = _integers(left, expr.detail[0]), _integers(right, expr.detail[1])
     powers = [
         pow(base, abs(exponent), 1 << expr.width) if exponent >= 0 or abs(base) == 1 else 0
@@ -191,7 +188,7 @@ def _shift_right_signed(expr: Expr, operand: Logic, amount: Logic) -> Logic:
 
 
 def _select(expr: Expr, operand: Logic, low: Logic) -> Logic:
-    """Bits from a signed offset. Those outside the operand are x."""
+    """Select bits at a signed offset. Those outside the operand are x."""
     offsets = np.clip(_integers(low, signed=True), -expr.width, operand.width).astype(np.int64)
     places = (offsets[:, None] >> 6) + np.arange(word_count(expr.width) + 1)  # of the words that hold them
     shifts = (offsets[:, None] & 63).astype(np.uint64)
@@ -219,9 +216,8 @@ def _choose(expr: Expr, condition: Logic, if_true: Logic, if_false: Logic) -> Lo
         return Logic(expr.width, value)
     disputed = (if_true.value ^ if_false.value) | if_true.unknown_plane | if_false.unknown_plane
     disputed &= _in_rows(condition.is_unknown(), expr.width)
-    return Logic(
-        expr.width, value & ~disputed, pick(if_true.unknown_plane, if_false.unknown_plane) | disputed
-    )
+    unknown = pick(if_true.unknown_plane, if_false.unknown_plane) | disputed
+    return Logic(expr.width, value & ~disputed, unknown)
 
 
 def _ceiling_log2(expr: Expr, operand: Logic) -> Logic:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 
 class BoundProperty:
+    """A compiled property with signals for its ports, and its attempts so far."""
+
     def __init__(self, body: Temporal, ports: Mapping[str, Expr]) -> None:
         self.circuit = compile_property(body).bind(ports)
         self.attempts: Attempts | Threads = Attempts(self.circuit)
@@ -43,7 +45,7 @@ class BoundProperty:
         return len(failures.starts) if failures else 0
 
     def _truths(self, evaluate: Evaluator) -> Mask:
-        """A term that needs a value from before the segment gets the benefit of the doubt."""
+        """The truth of each leaf in each row. One that needs a value from before the segment holds."""
         rows = np.empty((len(self.circuit.leaves), evaluate.rows), bool)
         for row, (term, negated) in zip(rows, self.circuit.leaves, strict=True):
             np.not_equal(evaluate.truth(term), negated, out=row)

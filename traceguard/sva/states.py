@@ -21,14 +21,14 @@ MAX_TESTS = 62  # their outcomes are the bits of one integer
 Values: TypeAlias = tuple[tuple[Expr, Expr], ...]  # each local variable, and its value over slots and signals
 
 
-class _Obligation(NamedTuple):
+class _PendingNode(NamedTuple):
     node: int
     wait: int  # cycles to go
     strong: bool
     values: Values
 
 
-_Clauses: TypeAlias = frozenset[frozenset[_Obligation]]
+_Clauses: TypeAlias = frozenset[frozenset[_PendingNode]]
 _TRUE: _Clauses = frozenset()
 _FALSE: _Clauses = frozenset({frozenset()})
 PASSED, FAILED, START = range(3)
@@ -45,10 +45,12 @@ class Step(NamedTuple):
 
 
 class States:
+    """Numbers the states of a circuit's attempts, and works out each step when it is first taken."""
+
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
         self._live = [sorted(own) for own in circuit.live_locals()]
-        self._clauses = [_TRUE, _FALSE, _only(_Obligation(circuit.root, 0, False, ()))]
+        self._clauses = [_TRUE, _FALSE, _only(_PendingNode(circuit.root, 0, False, ()))]
         self._numbers = {clauses: number for number, clauses in enumerate(self._clauses)}
         self._tests: dict[int, dict[Test, Expr]] = {}
         self._steps: dict[tuple[int, int], Step] = {}
@@ -58,7 +60,7 @@ class States:
         return self  # all that it learns is true of any trace
 
     def is_unmet(self, state: int) -> bool:
-        """An attempt in this state fails if the trace ends."""
+        """Whether an attempt in this state fails if the trace ends."""
         return any(all(pending.strong for pending in clause) for clause in self._clauses[state])
 
     def tests(self, state: int) -> dict[Test, Expr]:
@@ -76,7 +78,7 @@ class States:
         return self._tests[state]
 
     def step(self, state: int, outcomes: int) -> Step:
-        """Bit n of `outcomes` tells whether the nth test holds."""
+        """The step out of a state. Bit n of `outcomes` tells whether its nth test holds."""
         if (state, outcomes) not in self._steps:
             self._work += 1 + len(self.tests(state))
             _limit(self._work, MAX_WORK, "ways to go on")
@@ -105,7 +107,7 @@ class States:
             if op == LEAF:
                 return _TRUE if holds(Test(first, values)) else _FALSE
             if op == NEXT:
-                return _only(_Obligation(first, second - 1, strong, values))
+                return _only(_PendingNode(first, second - 1, strong, values))
             if op == ASSIGN:
                 target, value = self._circuit.assignments[second]
                 if target in self._live[first]:
@@ -113,18 +115,16 @@ class States:
                 return expand(first, given)
             return (_both if op == AND else _either)(expand(first, given), expand(second, given))
 
-        def advance(pending: _Obligation) -> _Clauses:
-            return (
-                _only(pending._replace(wait=pending.wait - 1))
-                if pending.wait
-                else expand(pending.node, dict(pending.values))
-            )
+        def advance(pending: _PendingNode) -> _Clauses:
+            if pending.wait:
+                return _only(pending._replace(wait=pending.wait - 1))
+            return expand(pending.node, dict(pending.values))
 
         clauses = (reduce(_either, map(advance, clause), _FALSE) for clause in self._clauses[state])
         return reduce(_both, clauses, _TRUE)
 
 
-def _only(pending: _Obligation) -> _Clauses:
+def _only(pending: _PendingNode) -> _Clauses:
     return frozenset({frozenset({pending})})
 
 
@@ -136,8 +136,8 @@ def _either(first: _Clauses, second: _Clauses) -> _Clauses:
     return _simplest({one | other for one in first for other in second})
 
 
-def _simplest(clauses: Iterable[frozenset[_Obligation]]) -> _Clauses:
-    kept: list[frozenset[_Obligation]] = []
+def _simplest(clauses: Iterable[frozenset[_PendingNode]]) -> _Clauses:
+    kept: list[frozenset[_PendingNode]] = []
     for clause in sorted(clauses, key=len):
         if not any(smaller <= clause for smaller in kept):
             kept.append(clause)
@@ -148,18 +148,17 @@ def _simplest(clauses: Iterable[frozenset[_Obligation]]) -> _Clauses:
 def _in_slots(clauses: _Clauses) -> tuple[_Clauses, tuple[Expr, ...]]:
     """The clauses with each distinct value in a slot, and those values. Old slots keep their order."""
 
-    def rank(pending: _Obligation) -> tuple[int, int, list[tuple[int, int]]]:
+    def rank(pending: _PendingNode) -> tuple[int, int, list[tuple[int, int]]]:
         ages = [(0, value.detail) if value.op == "local" else (1, hash(value)) for _, value in pending.values]
         return pending.node, pending.wait, ages
 
     slots: dict[Expr, Expr] = {}
     renamed = {}
-    for pending in sorted(frozenset[_Obligation]().union(*clauses), key=rank):
+    for pending in sorted(frozenset[_PendingNode]().union(*clauses), key=rank):
         for _, value in pending.values:
             slots.setdefault(value, Expr("local", value.width, detail=len(slots)))
-        renamed[pending] = pending._replace(
-            values=tuple((local, slots[value]) for local, value in pending.values)
-        )
+        values = tuple((local, slots[value]) for local, value in pending.values)
+        renamed[pending] = pending._replace(values=values)
     return frozenset(frozenset(renamed[pending] for pending in clause) for clause in clauses), tuple(slots)
 
 

@@ -43,9 +43,8 @@ class _Group(NamedTuple):
     slots: Sequence[Logic]
 
     def part(self, chosen: Plane) -> _Group:
-        return _Group(
-            self.starts[chosen], self.times[chosen], self.rows[chosen], [s[chosen] for s in self.slots]
-        )
+        slots = [slot[chosen] for slot in self.slots]
+        return _Group(self.starts[chosen], self.times[chosen], self.rows[chosen], slots)
 
 
 def _merged(groups: Sequence[_Group]) -> _Group:
@@ -57,7 +56,7 @@ def _merged(groups: Sequence[_Group]) -> _Group:
 
 
 class Threads:
-    """What `Attempts` is to a circuit without local variables."""
+    """Follows the attempts of a circuit that has local variables, with the methods of `Attempts`."""
 
     def __init__(self, circuit: Circuit) -> None:
         self._circuit = circuit
@@ -99,10 +98,10 @@ class Threads:
         }
         if self.pending > MAX_WAITING:
             raise TraceguardError(f"more than {MAX_WAITING:,} of its attempts wait at once. Bound the wait")
-        failed = (
-            spared(_merged([group._replace(slots=[]) for _, _, group in run.failed])) if run.failed else None
-        )
-        if failed is None or not len(failed.rows):
+        if not run.failed:
+            return None
+        failed = spared(_merged([group._replace(slots=[]) for _, _, group in run.failed]))
+        if not len(failed.rows):
             return None
         failed = failed.part(failed.starts.argsort())
         first = int(failed.rows.argmin())
@@ -117,7 +116,7 @@ class _Stepper:
         self._circuit, self._states, self._block = circuit, states, evaluate
         self.waiting: dict[int, list[_Group]] = {}
         self.failed: list[tuple[int, int, _Group]] = []  # each with its last state and outcomes
-        self._stirring: dict[int, Numbers] = {}  # for a state that is seen to wait, rows that may end that
+        self._wakeups: dict[int, Numbers] = {}  # for a state that is seen to wait, rows that may end that
         self._visits, self._longest_leap = Counter[int](), Counter[int]()
         self._steps_left = _FREE_STEPS + MAX_STEPS_PER_CYCLE * evaluate.rows
 
@@ -129,7 +128,7 @@ class _Stepper:
             self._visits[state] += 1
             if self._visits[state] % _STEPS_PER_LEAP == 0 and 0 < len(group.rows) <= _MOST_LEAPING:
                 group = self._leap(state, group)
-            if state in self._stirring:
+            if state in self._wakeups:
                 group = group._replace(rows=self._end_of_wait(state, group))
             if (is_over := group.rows == self._block.rows).any():
                 self.waiting.setdefault(state, []).append(group.part(is_over))
@@ -164,15 +163,15 @@ class _Stepper:
             if target == FAILED:
                 self.failed.append((state, each, moved))
                 continue
-            if state not in self._stirring and self._states.stays(state, each):
-                self._stirring[state] = self._stirring_rows(state)
+            if state not in self._wakeups and self._states.stays(state, each):
+                self._wakeups[state] = self._wakeup_rows(state)
             if unknown := max(map(self._block.rows_without_history, values), default=0):
                 moved = moved.part(moved.rows >= unknown)  # the others would keep a value that nobody saw
             evaluate = self._at(moved.rows, moved.slots)
             yield target, moved._replace(rows=moved.rows + 1, slots=[evaluate(value) for value in values])
 
     def _outcomes(self, state: int, rows: Numbers, slots: Sequence[Logic] | None) -> Numbers:
-        """Without slots, the tests that read any count as false."""
+        """Each row's outcomes of the state's tests, as bits. Without slots, those that read any are false."""
         self._steps_left -= len(rows) + _STEPS_PER_TEST * len(self._states.tests(state))
         if self._steps_left < 0:
             raise TraceguardError(
@@ -219,53 +218,55 @@ class _Stepper:
                 slots = [Logic.stack([s, evaluate(v)])[places] for s, v in zip(slots, values, strict=True)]
         return loops, slots
 
-    def _stirring_rows(self, state: int) -> Numbers:
+    def _wakeup_rows(self, state: int) -> Numbers:
         rows, guesses = np.arange(self._block.rows), [0]
         bits = [bit for bit, term in enumerate(self._states.tests(state).values()) if reads_locals(term)]
         if len(bits) > _MOST_GUESSED:
             return rows
         for bit in bits:
             guesses += [guess | 1 << bit for guess in guesses]
-        return np.flatnonzero(self._leaves(state, self._outcomes(state, rows, None), guesses))
+        return np.flatnonzero(self._moves_on(state, self._outcomes(state, rows, None), guesses))
 
-    def _leaves(self, state: int, outcomes: Numbers, guesses: Sequence[int] = (0,)) -> Mask:
+    def _moves_on(self, state: int, outcomes: Numbers, guesses: Sequence[int] = (0,)) -> Mask:
         """Where an attempt may do anything but wait."""
-        leaves = np.ones(len(outcomes), bool)
+        moves_on = np.ones(len(outcomes), bool)
         for each in _distinct(outcomes):
             if all(self._states.stays(state, each | guess) for guess in guesses):
-                leaves &= outcomes != each
-        return leaves
+                moves_on &= outcomes != each
+        return moves_on
 
     def _end_of_wait(self, state: int, group: _Group) -> Numbers:
-        """An attempt that catches up with one that has the same values shares its fate, and stops looking."""
-        stirring = self._stirring[state]
+        """The row in which each attempt stops waiting.
+
+        An attempt that catches up with one that has the same values shares its fate, and stops looking.
+        """
+        wakeups = self._wakeups[state]
         planes = [plane for slot in group.slots for plane in (slot.value, slot.unknown) if plane is not None]
         keys = [column for plane in planes for column in words(plane).T]
         order = np.lexsort([group.rows, *keys])
         group = group.part(order)
-        places, has_twin = np.searchsorted(stirring, group.rows), np.arange(len(order)) < len(order) - 1
+        places, has_twin = np.searchsorted(wakeups, group.rows), np.arange(len(order)) < len(order) - 1
         for key in keys:
             has_twin[:-1] &= np.diff(key[order]) == 0
-        limits = np.where(has_twin, np.roll(places, -1), len(stirring))
+        limits = np.where(has_twin, np.roll(places, -1), len(wakeups))
         places = self._search(state, group, places, limits)
         own = np.flatnonzero((places < limits) | ~has_twin)
         rows = np.empty_like(places)
-        rows[order] = np.append(stirring, self._block.rows)[
-            places[own[np.searchsorted(own, np.arange(len(order)))]]
-        ]
+        leaders = own[np.searchsorted(own, np.arange(len(order)))]
+        rows[order] = np.append(wakeups, self._block.rows)[places[leaders]]
         return rows
 
     def _search(self, state: int, group: _Group, places: Numbers, limits: Numbers) -> Numbers:
-        """For each attempt, the first of its stirring rows that ends the wait, or else its limit."""
-        stirring, span = self._stirring[state], 1
+        """For each attempt, the first of the state's wake-up rows that ends the wait, or else its limit."""
+        wakeups, span = self._wakeups[state], 1
         active = np.flatnonzero(places < limits)
         while len(active):
             tried = np.minimum(places[active, None] + np.arange(span), limits[active, None] - 1)
             owners = active.repeat(span)
-            outcomes = self._outcomes(state, stirring[tried.ravel()], [slot[owners] for slot in group.slots])
-            leaves = self._leaves(state, outcomes).reshape(tried.shape)
-            found = leaves.any(axis=1)
-            places[active] = np.where(found, places[active] + leaves.argmax(axis=1), tried[:, -1] + 1)
+            outcomes = self._outcomes(state, wakeups[tried.ravel()], [slot[owners] for slot in group.slots])
+            moves_on = self._moves_on(state, outcomes).reshape(tried.shape)
+            found = moves_on.any(axis=1)
+            places[active] = np.where(found, places[active] + moves_on.argmax(axis=1), tried[:, -1] + 1)
             active = active[~found & (places[active] < limits[active])]
             span = max(1, min(2 * span, _MOST_AT_ONCE // (len(active) + 1)))
         return places
@@ -280,7 +281,6 @@ def _summed(old: Logic, new: Logic, span: int) -> Logic:
 
 def _distinct(outcomes: Numbers) -> list[int]:
     is_small = len(outcomes) and outcomes.max() < 1024
-    distinct: list[int] = (
-        np.flatnonzero(np.bincount(outcomes)) if is_small else np.unique(outcomes)
-    ).tolist()
+    values = np.flatnonzero(np.bincount(outcomes)) if is_small else np.unique(outcomes)
+    distinct: list[int] = values.tolist()
     return distinct

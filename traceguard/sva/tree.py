@@ -9,7 +9,9 @@ from collections.abc import Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from traceguard.sva.expr import FALSE, TRUE, Expr
-from traceguard.sva.messages import MessageField
+from traceguard.waves.values import hexadecimal
+
+_WIDEST_DECIMAL = 4096  # bits
 
 
 class Place(NamedTuple):
@@ -73,7 +75,7 @@ class Temporal(NamedTuple):
 
     @property
     def may_be_empty(self) -> bool:
-        """It is a sequence with a match that takes no cycle."""
+        """Whether it is a sequence with a match that takes no cycle."""
         match self.op:
             case "repeat":
                 return self.low == 0 or self.args[0].may_be_empty
@@ -108,7 +110,7 @@ class Temporal(NamedTuple):
 
 
 def _trigger_after(antecedent: Temporal, trigger: Temporal) -> Temporal:
-    """Cycles that decide nothing, as those of `|=>` and `always`, are left out: they cost time."""
+    """`antecedent |-> trigger`, without the cycles of `|=>` and `always`, which only cost time here."""
     if trigger == NO_CYCLE and antecedent.op == "repeat" and antecedent.args[0] == ANY_CYCLE:
         return trigger
     if trigger == NO_CYCLE and antecedent.op == "delay" and antecedent == then(antecedent.args[0]):
@@ -177,8 +179,38 @@ class Term(NamedTuple):
     operands: tuple[tuple[str, Expr], ...]  # its values that no waveform shows, such as a `$past`, by text
 
 
+class MessageField(NamedTuple):
+    """A value in a message such as `$error("got %0d", value)`."""
+
+    letter: str  # as in %d
+    size: str  # as in %0d and %4h; empty for the value's full width
+    value: Expr | None  # None for the time of the failure
+    signed: bool = False
+    names: tuple[tuple[int, str], ...] = ()  # of an enumeration
+
+    def text(self, bits: str) -> str:
+        """Format the bits as `$display` does, except that a decimal is padded only on request."""
+        if self.letter in "bhxo":
+            digits = bits if self.letter == "b" else _octal(bits) if self.letter == "o" else hexadecimal(bits)
+            return (digits.lstrip("0") or "0").rjust(int(self.size), "0") if self.size else digits
+        if bits.strip("01"):
+            return "x" if "x" in bits else "z"
+        number = int(bits, 2)
+        if self.letter in "sp" and self.names:
+            return dict(self.names).get(number, str(number))
+        if self.letter in "sc":
+            return number.to_bytes((len(bits) + 7) // 8, "big").lstrip(b"\0").decode(errors="replace")
+        if self.signed and bits[0] == "1":
+            number -= 1 << len(bits)
+        return f"{number:#x}" if len(bits) > _WIDEST_DECIMAL else str(number).rjust(int(self.size or 0))
+
+
+def _octal(bits: str) -> str:
+    return "".join(hexadecimal(bits[max(0, end - 3) : end]) for end in range(len(bits), 0, -3))[::-1]
+
+
 class Assertion(NamedTuple):
-    """For a cover, `body` is the property that fails in the attempts that hit."""
+    """An `assert`, `assume` or `cover`. A cover's `body` fails in the attempts that hit."""
 
     name: str
     place: Place
@@ -201,7 +233,7 @@ class Assertion(NamedTuple):
         return [part.value for part in self.template if isinstance(part, MessageField) and part.value]
 
     def expressions(self) -> Iterator[Expr]:
-        """All that it reads, but for its clock."""
+        """Yield every expression that it reads, except its clock."""
         yield from self.body.terms()
         if self.disable:
             yield self.disable

@@ -1,11 +1,12 @@
-"""Find every assertion of an elaborated module, and give each its clock, its reset and its conditions."""
+"""Find every assertion of an elaborated module, and give each its clock, reset, conditions and message."""
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from pyslang import ast, syntax
 
@@ -14,14 +15,15 @@ from traceguard.sva import derived, tree
 from traceguard.sva import expr as ex
 from traceguard.sva.circuit import compile_property
 from traceguard.sva.expr import FALSE, TRUE, Expr
-from traceguard.sva.frontend.actions import ActionBlock, lower_action
 from traceguard.sva.frontend.clocks import ANY_CHANGE, Process, lower_clock, process_of
 from traceguard.sva.frontend.design import DEFAULT_DISABLE, Design, Parse
+from traceguard.sva.frontend.expressions import ExpressionLowering, unconverted
 from traceguard.sva.frontend.helpers import after_edge
 from traceguard.sva.frontend.members import Effects, ScopeMember, members
 from traceguard.sva.frontend.procedures import Execution
 from traceguard.sva.frontend.properties import PropertyLowering, SequenceExpressions
-from traceguard.sva.tree import Assertion, ClockingEvent, Temporal
+from traceguard.sva.tree import Assertion, ClockingEvent, MessageField, Temporal
+from traceguard.waves.logic import Logic
 
 _Syntax = syntax.SyntaxKind
 STATEMENTS = (
@@ -36,6 +38,8 @@ STATEMENTS = (
     _Syntax.ImmediateCoverStatement,
 )
 _FIRST_CYCLE = Expr("gated_past", 1, (FALSE, TRUE, TRUE), 1)
+_GRAVEST_FIRST = ("$fatal", "$error", "$warning", "$info", "$display", "$write")
+_FORMAT = re.compile(r"%-?(\d{0,3})(?:\.\d+)?([a-zA-Z%])")
 
 
 def lower_assertions(
@@ -44,10 +48,12 @@ def lower_assertions(
     recorded: Callable[[Any], Expr | None] | None = None,
     with_instances: bool = True,
 ) -> list[Assertion]:
-    """With `recorded`, they are a user's own. Without, they are a pack's, and discovery gives the clock."""
-    lowering = _AssertionLowering(
-        design, SequenceExpressions(design, variable, recorded or (lambda _: None)), not recorded
-    )
+    """Lower all the assertions of a design.
+
+    With `recorded`, they are a user's own. Without, they are a pack's, and discovery gives the clock.
+    """
+    lower = SequenceExpressions(design, variable, recorded or (lambda _: None))
+    lowering = _AssertionLowering(design, lower, is_pack=not recorded)
     try:
         for member in members(design.tops[0].body):
             is_wanted = with_instances or member.scopes[-1] == design.tops[0].body
@@ -79,9 +85,8 @@ class _AssertionLowering:
             if block.syntax.kind == _Syntax.ConcurrentAssertionMember:
                 statement = block.body
                 while statement.kind != ast.StatementKind.ConcurrentAssertion:
-                    statement = (
-                        statement.body if statement.kind == ast.StatementKind.Block else statement.list[-1]
-                    )
+                    is_block = statement.kind == ast.StatementKind.Block
+                    statement = statement.body if is_block else statement.list[-1]
                 Execution(self._design, self._lower, partial(self._add, member, None)).assertion(statement)
             elif Effects(block.body).asserts:
                 process = process_of(self._design, self._lower, block)
@@ -96,16 +101,14 @@ class _AssertionLowering:
         body = derived.missed(body) if is_cover else body
         if process and process.clocking is None:
             condition = ex.all_of([_FIRST_CYCLE, condition])
-        body, disable = _disabled(
-            tree.implication(tree.boolean(condition), body) if condition != TRUE else body, disable
-        )
+        if condition != TRUE:
+            body = tree.implication(tree.boolean(condition), body)
+        body, disable = _disabled(body, disable)
         place, label = self._design.place(statement.syntax.sourceRange), statement.syntax.label
         if terms and condition != TRUE:
             terms += tuple(tree.Term(part, place, True, ()) for part in ex.conjuncts(condition))
         name = member.prefix + (label.name.valueText if label else f"line_{place.line}")
-        action = (
-            ActionBlock() if is_cover else lower_action(self._design, self._lower, statement.ifFalse, name)
-        )
+        action = _lower_action(self._design, self._lower, None if is_cover else statement.ifFalse, name)
         assertion = Assertion(
             name=name,
             place=place,
@@ -132,9 +135,8 @@ class _AssertionLowering:
             clock = clock or ANY_CHANGE
         elif not is_inferred:
             clock = next(filter(None, map(self._default_clock, member.scopes)), None)
-        lower = PropertyLowering(
-            self._design, self._lower, statement.sourceRange.start, clock, not self._is_pack
-        )
+        where = statement.sourceRange.start
+        lower = PropertyLowering(self._design, self._lower, where, clock, explains=not self._is_pack)
         if statement.kind == ast.StatementKind.ImmediateAssertion:
             return tree.boolean(lower.boolean(statement.cond)), lower.clocks, None, tuple(lower.terms)
         with self._lower.sampling():
@@ -146,18 +148,14 @@ class _AssertionLowering:
     def _default_disable(self, member: ScopeMember) -> Expr | None:
         for scope in member.scopes:
             if (declared := scope.find(DEFAULT_DISABLE)) is not None:
-                condition = declared.initializer
-                while condition.kind == ast.ExpressionKind.Conversion and condition.isImplicit:
-                    condition = condition.operand
-                return self._lower(condition)
+                return self._lower(unconverted(declared.initializer))
         return None
 
     def _default_clock(self, scope: Any) -> ClockingEvent | None:
         if scope not in self._default_clocks:
             events = (block.event for block in _default_clocking_blocks(scope))
-            self._default_clocks[scope] = next(
-                (lower_clock(self._design, self._lower, e) for e in events), None
-            )
+            clocks = (lower_clock(self._design, self._lower, event) for event in events)
+            self._default_clocks[scope] = next(clocks, None)
         return self._default_clocks[scope]
 
     def _only_clock(
@@ -197,10 +195,8 @@ class _AssertionLowering:
 
 def _default_clocking_blocks(scope: Any) -> Iterator[Any]:
     for symbol in scope:
-        if (
-            symbol.kind == ast.SymbolKind.ClockingBlock
-            and symbol.syntax.globalOrDefault.valueText == "default"
-        ):
+        is_clocking = symbol.kind == ast.SymbolKind.ClockingBlock
+        if is_clocking and symbol.syntax.globalOrDefault.valueText == "default":
             yield symbol
     declared = scope.checker.syntax if scope.kind == ast.SymbolKind.CheckerInstanceBody else scope.syntax
     for member in getattr(declared, "members", ()):
@@ -210,7 +206,7 @@ def _default_clocking_blocks(scope: Any) -> Iterator[Any]:
 
 
 def _disabled(body: Temporal, disable: Expr | None) -> tuple[Temporal, Expr | None]:
-    """A part of `disable iff` that exists only at edges, such as `$past(rst)`, is tested there."""
+    """Move into the body each part of `disable iff` that exists only at edges, such as `$past(rst)`."""
     if disable is None or not _is_sampled(disable):
         return body, disable
     parts = ex.disjuncts(disable)
@@ -225,7 +221,7 @@ def _is_sampled(expr: Expr) -> bool:
 
 
 def refuse_unreached(parse: Parse) -> None:
-    """Assertions in code that runs only when it is called, and calls that would switch assertions off."""
+    """Refuse assertions in tasks and functions, and calls that would switch assertions off."""
     for name in parse.nodes(_Syntax.SystemName):
         if name.systemIdentifier.valueText in ("$assertoff", "$assertkill", "$assertcontrol"):
             raise parse.unsupported(name.sourceRange.start, "switching assertions off")
@@ -234,3 +230,79 @@ def refuse_unreached(parse: Parse) -> None:
         while (node := node.parent) is not None:
             if node.kind in (_Syntax.FunctionDeclaration, _Syntax.TaskDeclaration):
                 raise parse.unsupported(statement.sourceRange.start, "an assertion in a task or a function")
+
+
+class _ActionBlock(NamedTuple):
+    message: str | None = None
+    template: tuple[str | MessageField, ...] = ()
+    is_warning: bool = False
+
+
+def _lower_action(design: Design, lower: ExpressionLowering, action: Any, name: str) -> _ActionBlock:
+    """The message and the severity of an assertion's `else`. Of several reports, the gravest counts."""
+    calls: list[Any] = []
+    if action is not None:
+        action.visit(lambda node: calls.append(node) if isinstance(node, ast.CallExpression) else None)
+    reports = [call for call in calls if call.subroutineName in _GRAVEST_FIRST]
+    if not reports:
+        return _ActionBlock()
+    call = min(reports, key=lambda each: _GRAVEST_FIRST.index(each.subroutineName))
+    arguments = list(call.arguments)
+    if call.subroutineName == "$fatal" and arguments and _text(lower, arguments[0]) is None:
+        del arguments[0]
+    parts = list(_Message(design, lower, name).parts(arguments))
+    shown = "".join(text for text, _ in parts).strip()
+    template = tuple(field or text for text, field in parts) if any(field for _, field in parts) else ()
+    return _ActionBlock(shown or None, template, call.subroutineName in ("$warning", "$info"))
+
+
+def _text(lower: ExpressionLowering, node: Any) -> str | None:
+    if node.kind == ast.ExpressionKind.StringLiteral:
+        return str(node.value)
+    return lower.constant(node) if node.type.isString else None
+
+
+class _Message:
+    """Splits a message into parts: plain text, or a value's source with the field that stands for it."""
+
+    def __init__(self, design: Design, lower: ExpressionLowering, name: str) -> None:
+        self._design, self._lower, self._name = design, lower, name
+
+    def parts(self, arguments: list[Any]) -> Iterator[tuple[str, MessageField | None]]:
+        while arguments:
+            node = arguments.pop(0)
+            if (text := _text(self._lower, node)) is None:
+                yield from self._value(node, "s" if node.type.isString else "d", "")
+                continue
+            pieces = _FORMAT.split(text)
+            for before, size, letter in zip(pieces[::3], pieces[1::3], pieces[2::3], strict=False):
+                yield before, None
+                if letter in "%mM" or not arguments:
+                    yield self._name if letter in "mM" else "%", None
+                else:
+                    yield from self._value(arguments.pop(0), letter.lower(), size)
+            yield pieces[-1], None
+
+    def _value(self, node: Any, letter: str, size: str) -> Iterator[tuple[str, MessageField | None]]:
+        called = node.subroutineName if node.kind == ast.ExpressionKind.Call else None
+        source = f"{{{self._design.place(node.sourceRange).text}}}"
+        if called in ("$sformatf", "$psprintf"):
+            yield from self.parts(list(node.arguments))
+        elif called in ("$time", "$stime", "$realtime"):
+            yield source, MessageField("t", size, None)
+        elif letter == "s" and (text := _text(self._lower, node)) is not None:
+            yield text, None
+        else:
+            yield self._field(node.arguments[0] if called == "name" else node, letter, size, source)
+
+    def _field(self, node: Any, letter: str, size: str, source: str) -> tuple[str, MessageField | None]:
+        try:
+            value = self._lower(node)
+        except TraceguardError:
+            return source, None  # a value that the trace cannot give changes no verdict
+        kind = node.type.canonicalType
+        names = tuple((int(each.value.value), each.name) for each in kind) if kind.isEnum else ()
+        field = MessageField(letter, size, value, kind.isSigned, names)
+        if value.op == "const":
+            return field.text(Logic.constant(value.width, *value.detail).text(0)), None
+        return source, field

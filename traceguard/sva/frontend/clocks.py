@@ -25,10 +25,8 @@ def lower_clock(design: Design, lower: Callable[[Any], Expr], event: Any) -> Clo
     source = event.expr
     if source.kind == ast.ExpressionKind.ClockingEvent:
         return lower_clock(design, lower, source.timingControl)
-    if (
-        source.kind == ast.ExpressionKind.ArbitrarySymbol
-        and source.symbol.kind == ast.SymbolKind.ClockingBlock
-    ):
+    is_symbol = source.kind == ast.ExpressionKind.ArbitrarySymbol
+    if is_symbol and source.symbol.kind == ast.SymbolKind.ClockingBlock:
         return lower_clock(design, lower, source.symbol.event)
     clock, edge = lower(source), _EDGES.get(event.edge.name, "edge")
     if clock.looks_back or (clock.width > 1 and edge == "edge"):
@@ -43,11 +41,13 @@ def lower_clock(design: Design, lower: Callable[[Any], Expr], event: Any) -> Clo
 
 
 def on_clock(value: Expr, clocking: ClockingEvent) -> Expr:
-    """Marks a value that only makes sense in an assertion with this clock."""
+    """Mark a value as one that only makes sense in an assertion with this clock."""
     return Expr("sampled", value.width, (value,), clocking)
 
 
 class Process(NamedTuple):
+    """A procedural block, with its clock and its asynchronous reset."""
+
     body: Any
     clocking: ClockingEvent | None  # None in an `initial` block
     reset: Expr | None = None  # true while an asynchronous reset is active
@@ -68,9 +68,8 @@ def process_of(design: Design, lower: Callable[[Any], Expr], block: Any) -> Proc
     if timing.kind == _Event.ImplicitEvent:
         return Process(body.stmt, ANY_CHANGE)
     if all(map(_is_level, events)):
-        return Process(
-            body.stmt, ClockingEvent("change", ex.concatenate([lower(event.expr) for event in events]))
-        )
+        sensitivity = ex.concatenate([lower(event.expr) for event in events])
+        return Process(body.stmt, ClockingEvent("change", sensitivity))
     clocks = [lower_clock(design, lower, event) for event in events]
     if len(clocks) == 1:
         return Process(body.stmt, clocks[0])
@@ -89,7 +88,7 @@ def process_of(design: Design, lower: Callable[[Any], Expr], block: Any) -> Proc
 
 
 def _value_after(edge: ClockingEvent, condition: Expr) -> str:
-    """0 or 1 if the edge alone settles the condition, and else x."""
+    """The value of a condition just after an edge: 0 or 1 if the edge alone settles it, and else x."""
     evaluate = Evaluator().advance(1, None)
     for part in condition.walk():
         if not part.args and part.op != "const":

@@ -48,7 +48,7 @@ _ADVICE = {
 
 
 class Macros(NamedTuple):
-    """What -I and -D give."""
+    """The include folders and the macro definitions that -I and -D give."""
 
     folders: tuple[str, ...] = ()
     defines: tuple[str, ...] = ()  # NAME or NAME=TEXT
@@ -77,7 +77,7 @@ def read_code(path: Path) -> str:
 
 
 def line_directive(file: str, line: int = 1) -> str:
-    """Makes the text that follows report itself as that file."""
+    """A directive that makes the text after it report itself as that file."""
     quoted = file.replace("\\", "/").replace('"', "'")
     return f'\n`line {line} "{quoted}" 0\n'
 
@@ -93,10 +93,9 @@ def lowering_name(node: Any) -> str:
 
 
 def _is_fatal(found: Any) -> bool:
-    """An unknown system function is only a warning to pyslang, but it drops the whole block around it."""
-    return bool(
-        found.code == pyslang.Diags.UnknownSystemName or (found.isError() and found.code not in _HARMLESS)
-    )
+    # An unknown system function is only a warning to pyslang, but it drops the whole block around it.
+    is_error = found.isError() and found.code not in _HARMLESS
+    return bool(is_error or found.code == pyslang.Diags.UnknownSystemName)
 
 
 class Parse:
@@ -115,9 +114,9 @@ class Parse:
         for statement in re.finditer(rb"[^;]+", blanked):
             if len(statement[0]) > MAX_OPERATORS and len(_OPERATOR.findall(statement[0])) > MAX_OPERATORS:
                 end = self.syntax.root.getLastToken().location.buffer
+                where = pyslang.SourceLocation(end, statement.end() - 1)
                 raise self.error(
-                    pyslang.SourceLocation(end, statement.end() - 1),
-                    f"this statement has more than {MAX_OPERATORS:,} operators. Split it.",
+                    where, f"this statement has more than {MAX_OPERATORS:,} operators. Split it."
                 )
 
     def _parse(self, text: bytes, included: Mapping[str, bytes]) -> None:
@@ -128,9 +127,8 @@ class Parse:
         options = parsing.PreprocessorOptions()
         options.additionalIncludePaths = [Path(folder) for folder in self._macros.folders]
         options.predefines = [*self._macros.defines, *_UVM]
-        self.syntax = syntax.SyntaxTree.fromFileInMemory(
-            text.decode(), self.sources, options=pyslang.Bag([options])
-        )
+        bag = pyslang.Bag([options])
+        self.syntax = syntax.SyntaxTree.fromFileInMemory(text.decode(), self.sources, options=bag)
 
     def nodes(self, *kinds: Any) -> list[Any]:
         found: list[Any] = []
@@ -146,7 +144,7 @@ class Parse:
                 raise self.diagnosis(found)
 
     def offset_after(self, node: Any) -> int:
-        """In the text itself: where the node ends, or the line that includes it."""
+        """The offset in the main text at which a node ends, or the line that includes it does."""
         end = node.sourceRange.end
         while self.sources.isMacroLoc(end):
             end = self.sources.getExpansionRange(end).end
@@ -157,7 +155,7 @@ class Parse:
         return self._source(end).index(b"\n", end.offset)
 
     def place(self, span: Any) -> Place:
-        """Text from a macro is placed in the macro's argument, or else at the whole use of the macro."""
+        """Where the user wrote a span. Text from a macro is in its argument, or else is its whole use."""
         start, end = span.start, span.end
         while self.sources.isMacroArgLoc(start) and self.sources.isMacroArgLoc(end):
             first, last = self.sources.getOriginalLoc(start), self.sources.getOriginalLoc(end)
@@ -205,6 +203,8 @@ class Parse:
 
 
 class Design(Parse):
+    """Text that pyslang has elaborated. Errors other than those of syntax wait for `raise_errors`."""
+
     def __init__(
         self,
         text: str,
@@ -288,7 +288,7 @@ class Design(Parse):
             raise self.diagnosis(self._errors[0])
 
     def attributes(self, symbol: Any) -> dict[str, str]:
-        """An attribute without a value reads "1"."""
+        """A symbol's attributes by name. One without a value reads "1"."""
         return {
             found.name: found.value.convertToStr().value
             if '"' in str(found.syntax)
@@ -297,5 +297,5 @@ class Design(Parse):
         }
 
     def context(self) -> Any:
-        """For evaluating constants."""
+        """A new context for evaluating constants."""
         return ast.EvalContext(self.tops[0])

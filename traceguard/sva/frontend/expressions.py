@@ -43,7 +43,7 @@ _INVERSE_OF = {
 
 
 class ExpressionLowering:
-    """`variable` gives the expression of a port or of a trace's signal, and None for other symbols."""
+    """Lowers expressions. `variable` gives that of a port or a trace's signal, and else None."""
 
     def __init__(self, design: Design, variable: Callable[[Any], Expr | None]) -> None:
         self._design = design
@@ -52,7 +52,7 @@ class ExpressionLowering:
         self.context = design.context()  # holds the variables of loops that are being unrolled
 
     def constant(self, node: Any) -> Any:
-        """Its value, or None if it is not constant."""
+        """The value of a node, or None if it is not constant."""
         return node.eval(self.context).value
 
     def __call__(self, node: Any) -> Expr:
@@ -114,9 +114,8 @@ class ExpressionLowering:
         if name in _ASSOCIATIVE:
             return _balanced(name, [self(operand) for operand in _chain(node)])
         left, right = self(node.left), self(node.right)
-        result = _binary(
-            _INVERSE_OF.get(name, name), left, right, node.left.type.isSigned, node.right.type.isSigned
-        )
+        signs = node.left.type.isSigned, node.right.type.isSigned
+        result = _binary(_INVERSE_OF.get(name, name), left, right, *signs)
         return ex.invert(result) if name in _INVERSE_OF else result
 
     def _lower_conditional_op(self, node: Any) -> Expr:
@@ -128,7 +127,7 @@ class ExpressionLowering:
         return self.inside(node.left, node.rangeList)
 
     def _lower_dist(self, node: Any) -> Expr:
-        """An assertion asks only that the value be possible (clause 16.14.2)."""
+        """Lower `dist` as `inside`: an assertion asks only that the value be possible (clause 16.14.2)."""
         weights = [item.weight and self.constant(item.weight.expr) for item in node.items]
         possible = [item.value for item, w in zip(node.items, weights, strict=True) if w is None or int(w)]
         return self.inside(node.left, possible)
@@ -173,28 +172,23 @@ class ExpressionLowering:
         if node.selectionKind == ast.RangeSelectionKind.Simple:
             return self._select(node, node.right, 0)
         declared = node.value.type.fixedRange
-        grows_from_lowest = (node.selectionKind == ast.RangeSelectionKind.IndexedUp) == (
-            declared.left >= declared.right
-        )
+        counts_up = node.selectionKind == ast.RangeSelectionKind.IndexedUp
+        grows_from_lowest = counts_up == (declared.left >= declared.right)
         return self._select(node, node.left, 0 if grows_from_lowest else node.type.fixedRange.width - 1)
 
     def _select(self, node: Any, index: Any, elements_below: int) -> Expr:
-        """`index` names an element of the result that has so many others below it."""
+        """Lower a select, in whose result the element at `index` has `elements_below` others below it."""
         value, declared, width = self(node.value), node.value.type.fixedRange, width_of(node.type)
         element = value.width // declared.width
         step = element if declared.left >= declared.right else -element
         origin = -declared.right * step - elements_below * element
         fixed = self.constant(index)
-        if (
-            isinstance(fixed, SVInt)
-            and not fixed.hasUnknown
-            and 0 <= origin + int(fixed) * step <= value.width - width
-        ):
-            return ex.narrowed(value, origin + int(fixed) * step, width)
+        is_known = isinstance(fixed, SVInt) and not fixed.hasUnknown
+        if is_known and 0 <= (low := origin + int(fixed) * step) <= value.width - width:
+            return ex.narrowed(value, low, width)
         size = max(64, index.type.bitWidth + 32)  # wide enough that no offset wraps around
-        scaled = Expr(
-            "multiply", size, (ex.resize(self(index), size, index.type.isSigned), ex.constant(size, step))
-        )
+        widened = ex.resize(self(index), size, index.type.isSigned)
+        scaled = Expr("multiply", size, (widened, ex.constant(size, step)))
         chosen = Expr("select", width, (value, Expr("add", size, (scaled, ex.constant(size, origin)))))
         return chosen if node.type.isFourState else Expr("two_state", width, (chosen,))
 
@@ -224,24 +218,29 @@ class ExpressionLowering:
         return Expr("gated_past", value.width, (value, ex.nonzero(self(gate))), cycles)
 
     def _count_bits(self, operand: Any, *controls: Any) -> Expr:
-        states = {
-            str(self.constant(control)[0]) for control in controls if self.constant(control) is not None
-        }
+        states = {str(value[0]) for value in map(self.constant, controls) if value is not None}
         if len(states) < len(controls):
             raise self._design.unsupported(operand.sourceRange.start, "a repeated or variable control bit")
         return Expr("count_bits", 32, (self(operand),), "".join(sorted(states)))
 
 
 def width_of(kind: Any) -> int:
-    """An unpacked array is its elements side by side. 0 for a type that is not made of bits."""
+    """The bits in a type, with an unpacked array's elements side by side. 0 if it is not made of bits."""
     if kind.isIntegral:
         return int(kind.bitWidth)
     is_array = kind.canonicalType.kind == ast.SymbolKind.FixedSizeUnpackedArrayType
     return int(kind.fixedRange.width * width_of(kind.arrayElementType)) if is_array else 0
 
 
+def unconverted(node: Any) -> Any:
+    """An expression without the implicit conversions that pyslang put around it."""
+    while node.kind == ast.ExpressionKind.Conversion and node.isImplicit:
+        node = node.operand
+    return node
+
+
 def indexes_of(bounds: Any) -> range:
-    """Those of `[left:right]`, from left to right."""
+    """The indexes of `[left:right]`, from left to right."""
     step = 1 if bounds.left < bounds.right else -1
     return range(bounds.left, bounds.right + step, step)
 
@@ -256,7 +255,7 @@ def _chain(node: Any) -> list[Any]:
 
 
 def _balanced(name: str, operands: list[Expr]) -> Expr:
-    """As a shallow tree, so that a generated chain of hundreds does not count as deep nesting."""
+    """Join operands in a shallow tree, so that a chain of hundreds does not count as deep nesting."""
     if len(operands) == 1:
         return operands[0]
     half = (len(operands) + 1) // 2

@@ -16,8 +16,16 @@ from traceguard.sva.frontend.clocks import Process, lower_clock, on_clock, proce
 from traceguard.sva.frontend.design import Design
 from traceguard.sva.frontend.expressions import ExpressionLowering, width_of
 from traceguard.sva.frontend.members import STEPS, Driver, drivers, targets
-from traceguard.sva.frontend.procedures import ANSWER, RETURNED, Execution, Variables, all_hold, unset
-from traceguard.sva.frontend.statics import LeftOverError, is_static
+from traceguard.sva.frontend.procedures import (
+    ANSWER,
+    RETURNED,
+    Execution,
+    LeftOverError,
+    Variables,
+    all_hold,
+    is_static,
+    unset,
+)
 
 MAX_SIZE = 20_000  # operators in one expression, once its helpers are written out
 _DEEPEST = 200
@@ -25,7 +33,7 @@ _SAMPLING = ("$sampled", "$past", "$stable", "$changed", "$rose", "$fell")
 
 
 class NotRecordedError(TraceguardError):
-    """A variable that only the trace could give. Another scope may have it."""
+    """The scope lacks a variable that only the trace could give. Another scope may have it."""
 
     def __init__(self, reason: TraceguardError, symbol: Any) -> None:
         super().__init__(str(reason))
@@ -33,7 +41,7 @@ class NotRecordedError(TraceguardError):
 
 
 class HelperLowering(ExpressionLowering):
-    """`recorded` gives what the trace has for a variable that the file declares."""
+    """Also lowers the variables that a file declares. `recorded` gives what the trace has for one."""
 
     def __init__(
         self, design: Design, variable: Callable[[Any], Expr | None], recorded: Callable[[Any], Expr | None]
@@ -53,7 +61,7 @@ class HelperLowering(ExpressionLowering):
         return value
 
     def _vet_folded(self, call: Any) -> None:
-        """pyslang works out a call with constant arguments, but starts its static variables afresh."""
+        """Refuse a constant call that needs its static variables, which pyslang starts afresh."""
         if not call.isSystemCall and call.subroutine not in self._folded:
             self._folded.add(call.subroutine)
             try:
@@ -76,7 +84,7 @@ class HelperLowering(ExpressionLowering):
             self.variables = outer
 
     def sampling(self) -> AbstractContextManager[None]:
-        """A static variable is sampled before its block runs, whatever that assigns (clause 16.5.1)."""
+        """Hide what the block assigned to static variables, which are sampled first (clause 16.5.1)."""
         return self.procedure({name: value for name, value in self.variables.items() if not is_static(name)})
 
     def assigned(self, assignment: Any) -> Expr:
@@ -121,7 +129,7 @@ class HelperLowering(ExpressionLowering):
         return self._known[symbol]
 
     def _helper(self, symbol: Any, where: Any) -> Expr:
-        """A wire is worked out. A register is read from the trace, and worked out only if it is not there."""
+        """Work out a wire. Read a register from the trace, and work it out only if it is not there."""
         if symbol.kind == ast.SymbolKind.ClockVar:
             return self._clocking_input(symbol, where)
         own = self._drivers.get(symbol, [])
@@ -138,9 +146,8 @@ class HelperLowering(ExpressionLowering):
         except TraceguardError as error:
             if recorded := self._recorded(symbol):
                 return recorded
-            raise (
-                error if isinstance(error, NotRecordedError) else NotRecordedError(error, symbol)
-            ) from None
+            missing = error if isinstance(error, NotRecordedError) else NotRecordedError(error, symbol)
+            raise missing from None
         finally:
             self._under_way.remove(symbol)
             self.context = outer
@@ -148,10 +155,8 @@ class HelperLowering(ExpressionLowering):
     def _clocking_input(self, symbol: Any, where: Any) -> Expr:
         declaration = symbol.syntax.parent.parent
         block = symbol.parentScope.lookupName(declaration.blockName.valueText)
-        skews = symbol.inputSkew, block.defaultInputSkew
-        if any(
-            skew.hasValue and (skew.delay is None or skew.delay.kind.name != "OneStepDelay") for skew in skews
-        ):
+        delays = [skew.delay for skew in (symbol.inputSkew, block.defaultInputSkew) if skew.hasValue]
+        if any(delay is None or delay.kind.name != "OneStepDelay" for delay in delays):
             raise self._design.unsupported(where, "a clocking input with a skew other than #1step")
         return on_clock(self(symbol.initializer), lower_clock(self._design, self, block.event))
 
@@ -185,9 +190,8 @@ class HelperLowering(ExpressionLowering):
         if is_clocked and execution.writes and symbol not in self.variables:
             return self._register(symbol, running[0], execution, initial)
         if is_clocked or execution.writes or _has_memory(self._read(symbol, where)):
-            raise self._not_recorded(
-                symbol, where, "it is neither combinational nor assigned with `<=` at an edge"
-            )
+            reason = "it is neither combinational nor assigned with `<=` at an edge"
+            raise self._not_recorded(symbol, where, reason)
         return self._read(symbol, where)
 
     def _execute(self, symbol: Any, process: Process) -> Execution:
@@ -197,7 +201,7 @@ class HelperLowering(ExpressionLowering):
         return execution
 
     def _register(self, symbol: Any, process: Process, execution: Execution, initial: Expr | None) -> Expr:
-        """Without feedback, a register is the value that was last written to it."""
+        """Model a register without feedback as the value that was last written to it."""
         assert process.clocking
         writes, value = execution.writes, execution.writes[0].value
         gates = [ex.holds(all_hold(write.conditions)) for write in writes]
@@ -266,7 +270,7 @@ class HelperLowering(ExpressionLowering):
 
 
 def after_edge(expr: Expr) -> Expr:
-    """With its registers as the edge leaves them, which is how `disable iff` sees them (clause 16.12)."""
+    """An expression with its registers as the edge leaves them, as `disable iff` sees it (clause 16.12)."""
     match expr:
         case Expr("sampled", _, (Expr("gated_past") as held,) | (Expr("choose", _, (_, _, held)),), clock):
             if clock and held.op == "gated_past":  # as `_register` makes it

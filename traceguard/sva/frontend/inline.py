@@ -20,12 +20,12 @@ from traceguard.waves.source import Source
 
 
 def load_pattern(text: str, source: Source, scope: Scope) -> tuple[Assertion, Scope]:
-    """A cover of an expression, a sequence or a property, and the scope in which its names were found."""
+    """Read an expression, a sequence or a property as a cover. Also return the scope of its names."""
     if source.hierarchy.matching(text.strip(), scope) and "." in text:
         text = f"\\{text.strip()} "
     origin = line_directive("pattern")
-    setting = TextContext(optional=clock_names(text, source))
-    bound = TraceDesign(f"cover property ({origin}{text}\n{origin});", source.hierarchy, scope, setting)
+    context = TextContext(optional=clock_names(text, source))
+    bound = TraceDesign(f"cover property ({origin}{text}\n{origin});", source.hierarchy, scope, context)
     covers = lower_assertions(bound.design, bound.variable, absent)
     if len(covers) != 1:
         raise TraceguardError("The pattern must be one expression or sequence.")
@@ -34,7 +34,7 @@ def load_pattern(text: str, source: Source, scope: Scope) -> tuple[Assertion, Sc
 
 
 def load_expressions(texts: Mapping[str, str], hierarchy: Hierarchy, scope: Scope) -> dict[str, Expr]:
-    """Expressions that share a scope. Each key says where its text comes from, for error messages."""
+    """Read expressions that share a scope. Each key says where its text comes from, for errors."""
     body = "".join(
         f"assert property ({line_directive(origin)}{text}\n{line_directive(origin)});\n"
         for origin, text in texts.items()
@@ -53,7 +53,7 @@ def load_expressions(texts: Mapping[str, str], hierarchy: Hierarchy, scope: Scop
 
 
 def load_expression(origin: str, text: str, hierarchy: Hierarchy, scope: Scope) -> Expr:
-    """One expression for a value that exists at every moment. A signal's name needs no escapes here."""
+    """Read an expression whose value exists at every moment. A signal's name needs no escapes here."""
     if hierarchy.matching(text.strip(), scope):
         return ex.of_signal(hierarchy.find(text.strip(), scope))
     expr = load_expressions({origin: text}, hierarchy, scope)[origin]

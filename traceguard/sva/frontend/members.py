@@ -39,9 +39,8 @@ def _with_inside(member: ScopeMember, name: str) -> Iterator[ScopeMember]:
             yield from members(symbol, prefix, scopes)
     elif symbol.kind == _Kind.GenerateBlockArray:
         for entry in symbol.entries:
-            yield from members(
-                entry, f"{prefix}{name or symbol.externalName}[{int(entry.arrayIndex)}].", scopes
-            )
+            label = f"{name or symbol.externalName}[{int(entry.arrayIndex)}]"
+            yield from members(entry, f"{prefix}{label}.", scopes)
     elif symbol.kind == _Kind.InstanceArray:
         for index, element in enumerate(symbol.elements, symbol.range.lower):
             yield from _with_inside(member._replace(symbol=element), f"{name}[{index}]")
@@ -54,9 +53,14 @@ def _with_inside(member: ScopeMember, name: str) -> Iterator[ScopeMember]:
         yield from members(symbol.body, f"{prefix}{name}.", scopes if is_nested else ())
 
 
+def instances_in(scope: Any) -> Iterator[Any]:
+    """The instances directly in a scope, without those of its generate blocks."""
+    return (member for member in scope if member.kind == _Kind.Instance)
+
+
 def connected_ports(scope: Any) -> Iterator[tuple[str, Any]]:
     """The data ports of its instances, each with the text that it is connected to, which need not resolve."""
-    for instance in (member for member in scope if member.kind == _Kind.Instance):
+    for instance in instances_in(scope):
         connections: list[Any] = [c for c in instance.syntax.connections if isinstance(c, syntax.SyntaxNode)]
         named = {each.name.valueText: each for each in connections if hasattr(each, "name")}
         ordered = [each for each in connections if each.kind == syntax.SyntaxKind.OrderedPortConnection]
@@ -77,7 +81,7 @@ def targets(left: Any) -> list[Any]:
 
 
 class Effects:
-    """What some code does."""
+    """What some code assigns, and whether it asserts or jumps."""
 
     def __init__(self, code: Any, callers: tuple[Any, ...] = ()) -> None:
         self._callers = callers
@@ -110,7 +114,7 @@ class Effects:
 
 
 class Driver(NamedTuple):
-    """`left = right`, or a procedural block. `right` may be the variable behind an output port."""
+    """What drives a variable: `left = right`, or a block. `right` may be the variable of an output port."""
 
     left: Any = None
     right: Any = None

@@ -14,6 +14,7 @@ from traceguard.sva.expr import Expr
 from traceguard.sva.frontend.assertions import lower_assertions
 from traceguard.sva.frontend.design import Macros
 from traceguard.sva.frontend.helpers import NotRecordedError
+from traceguard.sva.frontend.members import instances_in
 from traceguard.sva.frontend.trace_names import (
     TOP,
     TextContext,
@@ -40,6 +41,8 @@ class Placed(NamedTuple):
 
 
 class Placement:
+    """The assertions of users' files, each lowered in the scope of the trace where it belongs."""
+
     def __init__(
         self,
         paths: Sequence[Path],
@@ -52,17 +55,15 @@ class Placement:
         library = read_library(paths, macros, parameters)
         text = library.definitions + "".join(unit.body for unit in library.units)
         self._hierarchy, self._scope = source.hierarchy, scope
-        self._setting = TextContext(library.definitions, macros, parameters, clock_names(text, source))
+        self._context = TextContext(library.definitions, macros, parameters, clock_names(text, source))
         self.parameters: set[str] = set()  # all that can be set
         self.defaults: dict[Signal, int] = {}  # the files' values of parameters that the trace has too
         self.notes: list[str] = []
         self.placed = [placed for unit in library.units for placed in self._place(unit) if placed.assertions]
         if not self.placed:
-            advice = (
-                "Is it under an `ifdef? Define that with -D."
-                if "`ifdef" in text
-                else ("Write `assert property (@(posedge clk) ...);`.")
-            )
+            advice = "Write `assert property (@(posedge clk) ...);`."
+            if "`ifdef" in text:
+                advice = "Is it under an `ifdef? Define that with -D."
             raise TraceguardError(f"{listed(map(str, paths))} has no assertion. {advice}")
 
     def _place(self, unit: Unit) -> Iterator[Placed]:
@@ -75,7 +76,7 @@ class Placement:
         yield from (self._lower(unit, scope, ()) for scope in dict.fromkeys(scopes))
 
     def _targets(self, unit: Unit, target: str) -> list[Scope]:
-        """A trace names instances, but not their modules. Those are known by the names that they have."""
+        """The scopes that a bind's target stands for. A trace names no modules, so they go by signals."""
         path = levels(target)
         if named := self._hierarchy.scopes_ending(path):
             is_sure = len(path) > 1 or unit.lists_instances
@@ -87,9 +88,8 @@ class Placement:
             except TraceguardError as error:
                 raise TraceguardError(f"{unit.origin}: {error}") from None
         # If the simulation had this bind too, its instance marks the scopes.
-        fitting = TraceDesign(
-            unit.body, self._hierarchy, (), self._setting, [unit.instance, *unit.buses], is_bound=True
-        ).fitting
+        wanted = [unit.instance, *unit.buses]
+        fitting = TraceDesign(unit.body, self._hierarchy, (), self._context, wanted, is_bound=True).fitting
         scopes = [scope for scope in fitting if within(scope, self._scope)] or [self._scope]
         names = listed(".".join(scope) or "the top level" for scope in scopes)
         self.notes.append(
@@ -98,7 +98,7 @@ class Placement:
         return scopes
 
     def _siblings(self, target: str, lookalikes: list[Scope]) -> list[Scope]:
-        """A bare target is a module (clause 23.11), even if an instance has its name, as in `fifo fifo()`."""
+        """Which lookalikes to bind too. A bare target is a module (clause 23.11), even in `fifo fifo()`."""
         if not lookalikes:
             return []
         names = listed(".".join(scope) for scope in lookalikes)
@@ -146,31 +146,31 @@ class Placement:
 
     def _note_defaults(self, bound: TraceDesign) -> None:
         top = bound.design.tops[0].body
-        unit = next((m.body for m in top if m.kind == ast.SymbolKind.Instance and m.name == BY_NAME), top)
+        unit = next((instance.body for instance in instances_in(top) if instance.name == BY_NAME), top)
         for each in unit.parameters:
-            is_default = not each.isLocalParam and each.name not in self._setting.parameters
+            is_default = not each.isLocalParam and each.name not in self._context.parameters
             if is_default and each.kind == ast.SymbolKind.Parameter:
                 signal, value = self._hierarchy.members(bound.scope).get(each.name), each.value.value
                 if signal and not signal.is_text and isinstance(value, SVInt) and not value.hasUnknown:
                     self.defaults[signal] = int(value) % (1 << signal.width)
 
     def _elaborate(self, unit: Unit, scope: Scope, wanted: tuple[str, ...]) -> TraceDesign:
-        bound = TraceDesign(unit.body, self._hierarchy, scope, self._setting, wanted)
+        bound = TraceDesign(unit.body, self._hierarchy, scope, self._context, wanted)
         body, overrides = bound.design.tops[0].body, ""
         self.parameters |= {each.name for each in body.parameters if not each.isLocalParam}
-        for instance in (member for member in body if member.kind == ast.SymbolKind.Instance):
+        for instance in instances_in(body):
             own = {each.name for each in instance.body.parameters if not each.isLocalParam}
             self.parameters |= own
-            for name in own & self._setting.parameters.keys():
-                overrides += f"\ndefparam \\{instance.name} .{name} = {self._setting.parameters[name]};"
+            for name in own & self._context.parameters.keys():
+                overrides += f"\ndefparam \\{instance.name} .{name} = {self._context.parameters[name]};"
         if not overrides:
             return bound
-        return TraceDesign(unit.body + overrides, self._hierarchy, scope, self._setting, wanted)
+        return TraceDesign(unit.body + overrides, self._hierarchy, scope, self._context, wanted)
 
     def _readers(self, unit: Unit, bound: TraceDesign) -> tuple[Any, Any]:
         def recorded(symbol: Any) -> Expr | None:
             path = _from_scope(symbol.hierarchicalPath)
-            is_optional = symbol.name in self._setting.optional
+            is_optional = symbol.name in self._context.optional
             return bound.recorded(symbol, path) or (absent(symbol) if is_optional else None)
 
         def variable(symbol: Any) -> Expr | None:
@@ -184,10 +184,8 @@ class Placement:
 
 
 def _refuse_truncation(bound: TraceDesign) -> None:
-    """A port that is too narrow for its signal hides bits, and is nearly always a forgotten parameter."""
-    for instance in (
-        member for member in bound.design.tops[0].body if member.kind == ast.SymbolKind.Instance
-    ):
+    """Refuse a port that is narrower than its signal, which is nearly always a forgotten parameter."""
+    for instance in instances_in(bound.design.tops[0].body):
         for connection in instance.portConnections:
             given = connection.expression
             if given is None or given.kind != ast.ExpressionKind.Conversion or not given.isImplicit:

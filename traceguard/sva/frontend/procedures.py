@@ -1,4 +1,8 @@
-"""Run procedural code on expressions in place of values: both arms of each `if`, every turn of each loop."""
+"""Run procedural code on expressions in place of values: both arms of each `if`, every turn of each loop.
+
+A function's static variables keep their values from one call to the next (clause 13.4.2). How often a
+simulator calls it is not in the trace, so a result that depends on such a value is refused.
+"""
 
 from __future__ import annotations
 
@@ -12,23 +16,20 @@ from traceguard.errors import TraceguardError
 from traceguard.sva import expr as ex
 from traceguard.sva.expr import FALSE, TRUE, Expr
 from traceguard.sva.frontend.design import Design, lowering_name
-from traceguard.sva.frontend.expressions import indexes_of, width_of
+from traceguard.sva.frontend.expressions import indexes_of, unconverted, width_of
 from traceguard.sva.frontend.members import STEPS, Effects, targets
-from traceguard.sva.frontend.statics import (
-    LeftOverError,
-    covers_its_type,
-    default_of,
-    is_meant_to_last,
-    is_static,
-    left_over,
-)
 
 MAX_TURNS = 4096
+_MOST_BITS_TRIED = 12
 _CASE_COMPARISONS = {"Normal": "case_equal", "WildcardJustZ": "casez_equal", "WildcardXOrZ": "casex_equal"}
 RETURNED, ANSWER = "returned", "answer"  # among the variables: whether the function has, and with what
 
 # A variable that could not be worked out holds the reason, which matters only if it is read.
 Variables: TypeAlias = dict[Any, Expr | TraceguardError]
+
+
+class LeftOverError(TraceguardError):
+    """A function's result depends on its last call."""
 
 
 class Lowering(Protocol):
@@ -59,7 +60,7 @@ def all_hold(conditions: Sequence[Expr]) -> Expr:
 
 
 class Execution:
-    """Blocking assignments go to `lower.variables`. Of the others, only those to `register` are kept."""
+    """Runs statements. `=` assigns to `lower.variables`, and `<=` is kept only if it writes `register`."""
 
     def __init__(
         self,
@@ -78,7 +79,7 @@ class Execution:
     def call(self) -> None:
         """Run the function, and leave its result in the variable of its name."""
         result = self._function.returnValVar
-        self._lower.variables |= {RETURNED: FALSE, ANSWER: default_of(result), result: default_of(result)}
+        self._lower.variables |= {RETURNED: FALSE, ANSWER: _default_of(result), result: _default_of(result)}
         self.run(self._function.body)
         self._lower.variables[result] = self._unless_returned(self._lower.variables[result])
 
@@ -127,12 +128,10 @@ class Execution:
         symbol = statement.symbol
         if is_static(symbol) and self._function is None:
             return
-        value = default_of(symbol) if symbol.initializer is None else self._lower(symbol.initializer)
-        if is_meant_to_last(symbol) and (
-            value.op != "const" or symbol in Effects(self._function.body).assigned
-        ):
+        value = _default_of(symbol) if symbol.initializer is None else self._lower(symbol.initializer)
+        if _says_static(symbol) and (value.op != "const" or symbol in Effects(self._function.body).assigned):
             self._statics.append(symbol)
-            self._lower.variables[symbol] = left_over(self._design, symbol)
+            self._lower.variables[symbol] = _left_over(self._design, symbol)
         else:
             self._lower.variables[symbol] = value
 
@@ -152,11 +151,10 @@ class Execution:
         if others:
             self._refuse(statement)
         if symbol in self._statics and left.kind == ast.ExpressionKind.NamedValue:
-            old = default_of(symbol)
+            old = _default_of(symbol)
         if isinstance(old, TraceguardError):
             raise old
-        value = self._lower.stored(left, self._lower.assigned(node), old)
-        self._lower.variables[symbol] = value
+        self._lower.variables[symbol] = self._lower.stored(left, self._lower.assigned(node), old)
 
     def _lower_return(self, statement: Any) -> None:
         if self._function is None or statement.expr is None:
@@ -171,10 +169,10 @@ class Execution:
         return _merged(returned, self._lower.variables[ANSWER], value)
 
     def _forget_left_overs(self) -> None:
-        """On a path that no call follows further."""
+        """Reset the unassigned static variables, on a path that no call follows further."""
         for symbol in self._statics:
             if isinstance(self._lower.variables.get(symbol), LeftOverError):
-                self._lower.variables[symbol] = default_of(symbol)
+                self._lower.variables[symbol] = _default_of(symbol)
 
     def _lower_conditional(self, statement: Any) -> None:
         if len(statement.conditions) != 1 or statement.conditions[0].pattern is not None:
@@ -184,7 +182,7 @@ class Execution:
 
     def _lower_case(self, statement: Any, place: int = 0) -> None:
         if place == len(statement.items):
-            if self._statics and statement.defaultCase is None and covers_its_type(statement, self._lower):
+            if self._statics and statement.defaultCase is None and _covers_its_type(statement, self._lower):
                 self._forget_left_overs()
             self.run(statement.defaultCase)
             return
@@ -218,7 +216,7 @@ class Execution:
             context.deleteLocal(dimension.loopVar)
 
     def _lower_for_loop(self, statement: Any) -> None:
-        """pyslang counts the turns, so that the loop's variables are constants in its body."""
+        """Unroll a loop. pyslang counts the turns, so the loop's variables are constants in its body."""
         context, effects = self._lower.context, Effects(statement.body)
         starts = {symbol: symbol.initializer for symbol in statement.loopVars}
         starts |= {targets(each.left)[0]: each.right for each in statement.initializers}
@@ -258,3 +256,41 @@ def _merged(
     if condition == FALSE or isinstance(if_false, TraceguardError):
         return if_false
     return if_true if isinstance(if_true, TraceguardError) else ex.choose(condition, if_true, if_false)
+
+
+def is_static(symbol: Any) -> bool:
+    return isinstance(symbol, ast.VariableSymbol) and symbol.lifetime.name == "Static"
+
+
+def _says_static(symbol: Any) -> bool:
+    """Whether a variable is declared `static`. One that is so by default mostly lacks an `automatic`."""
+    modifiers = getattr(symbol.syntax.parent, "modifiers", ()) if is_static(symbol) else ()
+    return any(token.valueText == "static" for token in modifiers)
+
+
+def _left_over(design: Design, symbol: Any) -> LeftOverError:
+    """What reading a static variable raises, until this call has assigned all of it at once."""
+    problem = (
+        f"{symbol.name!r} is static, and may keep its value from an earlier call, which a trace "
+        "does not show. Assign it whole first, or declare it `automatic`."
+    )
+    return LeftOverError(str(design.error(symbol.location, problem)))
+
+
+def _default_of(symbol: Any) -> Expr:
+    return ex.constant(width_of(symbol.type), 0, -1 if symbol.type.isFourState else 0)
+
+
+def _covers_its_type(case: Any, lower: Callable[[Any], Expr]) -> bool:
+    """Whether a `case` has a label for each known value of its subject, or each member of its enumeration."""
+    subject, kind = unconverted(case.expr), case.condition.name
+    if kind == "Inside" or not (subject.type.isEnum or subject.type.bitWidth <= _MOST_BITS_TRIED):
+        return False
+    labels = [lower(label) for item in case.items for label in item.expressions]
+    patterns = [each.detail for each in labels if each.op == "const"]
+    patterns = [(bits, wild) for bits, wild in patterns if kind != "Normal" or not wild]
+    declared = subject.type.canonicalType
+    values = (
+        [int(each.value.value) for each in declared] if declared.isEnum else range(1 << declared.bitWidth)
+    )
+    return all(any(value | wild == bits | wild for bits, wild in patterns) for value in values)

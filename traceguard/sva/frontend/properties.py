@@ -51,7 +51,7 @@ _PRINTING = ("$display", "$write", "$info")
 
 
 class SequenceExpressions(HelperLowering):
-    """Adds the one expression that holds a sequence."""
+    """Also lowers `.triggered`, the one expression that holds a sequence."""
 
     def _lower_call(self, node: Any) -> Expr:
         if not node.isSystemCall or node.subroutineName != "triggered":
@@ -66,9 +66,8 @@ class SequenceExpressions(HelperLowering):
             automaton = automaton_of(sequence)
         except TraceguardError as error:
             raise self._design.error(where, f"this sequence is too large: {error}.") from None
-        result = Expr(
-            "triggered", 1, tuple(atom.term for atom in automaton.atoms), automaton._replace(atoms=())
-        )
+        terms = tuple(atom.term for atom in automaton.atoms)
+        result = Expr("triggered", 1, terms, automaton._replace(atoms=()))
         for clocking in lower.clocks:
             result = on_clock(result, clocking)
         return result
@@ -131,9 +130,8 @@ class PropertyLowering:
             return ast.VisitAction.Skip
 
         node.visit(note)
-        self.terms.append(
-            Term(expr, self._design.place(node.sourceRange), self._is_premise, (*operands.items(),))
-        )
+        place = self._design.place(node.sourceRange)
+        self.terms.append(Term(expr, place, self._is_premise, tuple(operands.items())))
 
     @contextmanager
     def _premise(self, is_premise: bool = True) -> Iterator[None]:
@@ -276,7 +274,7 @@ class PropertyLowering:
 
 
 def _share_locals(left: Temporal, right: Temporal) -> bool:
-    """Operands that run side by side have the same variables here, where they should have copies."""
+    """Whether one sequence assigns a local variable that the other uses. Each would need its own copy."""
     if not (left.is_sequence and right.is_sequence):
         return False
     written = [{part.target for part in side.walk() if part.target} for side in (left, right)]

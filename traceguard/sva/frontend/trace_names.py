@@ -29,7 +29,7 @@ Meaning: TypeAlias = Signal | Scope | dict[int, Any]
 
 
 class TextContext(NamedTuple):
-    """What surrounds the text."""
+    """The definitions, macros and parameters that a text is elaborated with."""
 
     definitions: str = ""
     macros: Macros = NO_MACROS
@@ -37,14 +37,14 @@ class TextContext(NamedTuple):
     optional: Collection[str] = ()  # names that may be absent from the trace, as the clock is from a capture
 
 
-NO_SETTING = TextContext()
+_NO_CONTEXT = TextContext()
 
 
 class TraceDesign:
-    """`body` is a module's inside. Its names resolve in `scope`, or else the outermost that has all.
+    """Elaborates `body`, the inside of a module, with its free names declared as a trace's signals.
 
-    The scope should also have as many of the paths in `wanted` as may be. If `is_bound`, several scopes
-    may fit, and they are listed in `fitting`.
+    They resolve in `scope`, or else the outermost that has all. The scope should also have as many of the
+    paths in `wanted` as may be. If `is_bound`, several scopes may fit, and they are listed in `fitting`.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class TraceDesign:
         body: str,
         hierarchy: Hierarchy,
         scope: Scope,
-        setting: TextContext = NO_SETTING,
+        context: TextContext = _NO_CONTEXT,
         wanted: Collection[str] = (),
         is_bound: bool = False,
     ) -> None:
@@ -66,15 +66,15 @@ class TraceDesign:
         uses: dict[str, tuple[Design, Any]] = {}
         declarations = ""
         while True:  # an undeclared name can hide those after it, and the type of a port
-            text = f"{setting.definitions}\n{_OPENING}\n{declarations}{body}\nendmodule"
-            self.design = Design(text, TOP, setting.parameters, setting.macros)
+            text = f"{context.definitions}\n{_OPENING}\n{declarations}{body}\nendmodule"
+            self.design = Design(text, TOP, context.parameters, context.macros)
             if self.design.undeclared.keys() - uses.keys():
                 self._mentioned = self._mentioned or self.design.identifiers()
                 uses = {name: (self.design, use) for name, use in self.design.undeclared.items()} | uses
                 self._look_for({*self._mentioned, *uses})
-                left_out = {*setting.parameters, *setting.optional}
+                left_out = {*context.parameters, *context.optional}
                 self.scope = self._choose_scope({n: use for n, use in uses.items() if n not in left_out})
-            before, declarations = declarations, self._declarations(uses, setting.parameters)
+            before, declarations = declarations, self._declarations(uses, context.parameters)
             if declarations == before:
                 break
         if unknown := self.design.unknown_member:
@@ -84,16 +84,16 @@ class TraceDesign:
         self.design.raise_errors()
 
     def variable(self, symbol: Any) -> Expr | None:
-        """For a name that the text left undeclared."""
+        """The trace's value for a name that the text left undeclared."""
         path = plain_path(symbol.hierarchicalPath)
         return self._assembled.get(path) or self._read(symbol, symbol.type, self._signals, path)
 
     def recorded(self, symbol: Any, path: str) -> Expr | None:
-        """For a variable that the text declares, at a path from the scope."""
+        """The trace's value for a variable that the text declares, at a path from the scope."""
         return self._read(symbol, symbol.type, _Below(self._hierarchy, self.scope), path)
 
     def _read(self, symbol: Any, kind: Any, signals: Mapping[str, Signal] | _Below, path: str) -> Expr | None:
-        """A struct or an array may have been dumped member by member."""
+        """The value at a path. A struct or an array may have been dumped member by member."""
         kind = kind.canonicalType
         if signal := signals.get(path):
             return self._whole(symbol, signal, width_of(kind))
@@ -122,9 +122,8 @@ class TraceDesign:
         return ex.of_signal(signal)
 
     def _look_for(self, names: Collection[str]) -> None:
-        self._near = self._hierarchy.select(
-            names={*names, *(level for path in self._wanted for level in levels(path))}
-        )
+        wanted = (level for path in self._wanted for level in levels(path))
+        self._near = self._hierarchy.select(names={*names, *wanted})
         self._insides: dict[Scope, dict[str, Meaning]] = {}
 
     def _inside(self, scope: Scope) -> dict[str, Meaning]:
@@ -186,13 +185,12 @@ class TraceDesign:
         if elsewhere := self._hierarchy.matching(name):
             where = ".".join(scope) or "the top level"
             return f"{name!r} is not in {where}, where the other names are. Write it as {elsewhere[0].path}."
-        advice = did_you_mean(
-            name, self._hierarchy.paths_like(name), "`traceguard list --signals` shows them all."
-        )
+        similar = self._hierarchy.paths_like(name)
+        advice = did_you_mean(name, similar, "`traceguard list --signals` shows them all.")
         return f"the trace has no signal {name!r}.{advice}"
 
     def _declarations(self, names: Collection[str], parameters: Collection[str]) -> str:
-        """Only its port tells the order of a struct's members or of an array's words."""
+        """Declare the free names. Only its port tells the order of a struct's members or an array's words."""
         self._signals, self._assembled, text = {}, {}, ""
         ports = dict(connected_ports(self.design.tops[0].body))
         for name in names:
@@ -217,17 +215,14 @@ class TraceDesign:
             self._signals |= _elements(path, meaning)
             return f"{_type_of(first)} \\{name} {dimensions};\n"
         if isinstance(meaning, dict):
-            insides = ["".join(self._declare_inside(*element)) for element in _elements(path, meaning)]
+            insides = [self._declare_inside(*element) for element in _elements(path, meaning)]
             loop = f"for (genvar i$ = {min(meaning)}; i$ <= {max(meaning)}; i$++)"
             return f"{loop} begin : \\{name} \n{max(insides, key=len)}end\n"
-        return f"if (1) begin : \\{name} \n{''.join(self._declare_inside(path, first))}end\n"
+        return f"if (1) begin : \\{name} \n{self._declare_inside(path, first)}end\n"
 
-    def _declare_inside(self, path: str, scope: Scope) -> Iterator[str]:
-        return (
-            self._declare(path, *member)
-            for member in self._inside(scope).items()
-            if member[0] in self._mentioned
-        )
+    def _declare_inside(self, path: str, scope: Scope) -> str:
+        inside = self._inside(scope)
+        return "".join(self._declare(path, name, inside[name]) for name in inside if name in self._mentioned)
 
 
 class _Below(NamedTuple):
@@ -245,7 +240,7 @@ def plain_path(path: str) -> str:
 
 
 def _elements(path: str, meaning: Meaning) -> Iterator[tuple[str, Any]]:
-    """Those of an array, each with its path. Anything else is its own only one."""
+    """The elements of an array, each with its path. Anything else is its own only element."""
     if not isinstance(meaning, dict):
         yield path, meaning
         return
@@ -254,7 +249,7 @@ def _elements(path: str, meaning: Meaning) -> Iterator[tuple[str, Any]]:
 
 
 def _declaration_like(kind: Any, name: str) -> str:
-    """Of bits that a port of this type accepts."""
+    """A declaration of plain bits that a port of this type accepts."""
     dimensions = ""
     while kind.isUnpackedArray:
         dimensions += f"[{kind.fixedRange.left}:{kind.fixedRange.right}]"

@@ -68,13 +68,12 @@ def read_library(paths: Sequence[Path], macros: Macros, parameters: Mapping[str,
     parse.raise_syntax_errors()
     refuse_unreached(parse)
     declared = _declared(parse)
-    return Library(
-        definitions, [*units, *_binds(parse, declared), *_uninstantiated(parse, declared, parameters)]
-    )
+    units += [*_binds(parse, declared), *_uninstantiated(parse, declared, parameters)]
+    return Library(definitions, units)
 
 
 def _declared(parse: Parse) -> dict[str, Any]:
-    """pyslang would let a definition replace another of its name, and that one's assertions."""
+    """The definitions by name. Two of one name are refused, since pyslang would drop one's assertions."""
     declared: dict[str, Any] = {}
     for node in (node for node in parse.nodes(*_INSTANTIABLE) if _name(node) != _WRAPPER):
         first = parse.place(declared.setdefault(_name(node), node).sourceRange)
@@ -86,7 +85,7 @@ def _declared(parse: Parse) -> dict[str, Any]:
 
 
 def _split(earlier: str, text: str, macros: Macros) -> tuple[str, str]:
-    """A file's definitions, and the bare code that follows them."""
+    """Split a file into its definitions, and the bare code that follows them."""
     parse = Parse(earlier + text, macros)
     root: Any = parse.syntax.root
     members = list(root.members)
@@ -148,13 +147,12 @@ def _uninstantiated(
     kinds = ((_words(node.type).rpartition("::")[2], node) for node in parse.nodes(*_INSTANTIATIONS))
     used = {kind for kind, node in kinds if not _is_inside(node, definitions.get(kind))}
     used |= {kind for node in asserting.values() for kind, _ in _ports(node)}
-    return (
-        _by_name(parse, node, definitions, parameters) for name, node in asserting.items() if name not in used
-    )
+    unused = (node for name, node in asserting.items() if name not in used)
+    return (_by_name(parse, node, definitions, parameters) for node in unused)
 
 
 def _by_name(parse: Parse, node: Any, definitions: dict[str, Any], parameters: Mapping[str, object]) -> Unit:
-    """The ports of a module are left open, to be looked up like its other variables."""
+    """A unit that instantiates a definition. A module's ports stay open, to be looked up as variables."""
     place, name, ports = parse.place(node.sourceRange), _name(node), _ports(node)
     if node.parent.kind == _Syntax.PackageDeclaration:
         name = f"{_name(node.parent)}::{name}"
@@ -164,9 +162,8 @@ def _by_name(parse: Parse, node: Any, definitions: dict[str, Any], parameters: M
     if given := [f".{each}({parameters[each]})" for each in _header_parameters(node) if each in parameters]:
         name += f" #({', '.join(given)})"
     text += f"{name} {BY_NAME} ({', '.join(f'.{port}({port})' for _, port in connected)});"
-    return Unit(
-        str(place), line_directive(place.file, place.line) + text, BY_NAME, (), tuple(p for _, p in ports)
-    )
+    body = line_directive(place.file, place.line) + text
+    return Unit(str(place), body, BY_NAME, ports=tuple(port for _, port in ports))
 
 
 def _ports(node: Any) -> list[tuple[str, str]]:
