@@ -4,8 +4,7 @@ from hypothesis import settings
 from traceguard import kernels
 from traceguard.cli.app import run
 from traceguard.kernels import dispatch
-from traceguard.waves import memory
-from traceguard.waves.formats.vcd import grouping, pieces, source
+from traceguard.waves.formats.vcd import body, grouping, source
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -62,10 +61,10 @@ def block_size(monkeypatch):
 
     def shrink(size):
         monkeypatch.setattr(source, "STRETCH_SIZE", size)
-        monkeypatch.setattr(pieces, "READ_SIZE", max(1, size // 2))
+        monkeypatch.setattr(body, "READ_SIZE", max(1, size // 2))
         monkeypatch.setattr(grouping, "FEWEST_WORDS", 1)
         monkeypatch.setattr(grouping, "MOST_WORDS", 1)
-        monkeypatch.setattr(memory, "BLOCK_ROWS", max(1, size // 16))
+        monkeypatch.setattr("traceguard.waves.source.BLOCK_ROWS", max(1, size // 16))
 
     return shrink
 

@@ -9,7 +9,7 @@ from support import IS_THOROUGH
 
 import traceguard
 from traceguard import TraceguardError, kernels
-from traceguard.waves.formats.vcd import codes, commands
+from traceguard.waves.formats.vcd import header, scanner
 from traceguard.waves.hierarchy import columnar
 
 WIDTHS = {"!": 1, "b": 1, "#1": 8, "$end": 33, "0": 64, "r1234567": 65, "a_long_id_code": 200, "?": 0}
@@ -61,9 +61,9 @@ def test_any_words(tmp_path, checked_bounds, block_size, monkeypatch, changes, f
     text = separator.join([*words, ""]).encode("latin-1")
     (tmp_path / "dump.vcd").write_bytes(text[: len(text) - cut])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(commands, "FIRST_READ", size)
+        patch.setattr(header, "FIRST_READ", size)
         patch.setattr(columnar, "FEWEST_VARIABLES", 0)
-        patch.setattr(codes, "_BYTES_TO_REPAY", 0)
+        patch.setattr(scanner, "_BYTES_TO_REPAY", 0)
         block_size(size)
         plain = outcome(tmp_path / "dump.vcd")
     block_size(1 << 20)

@@ -18,7 +18,7 @@ from traceguard.binding.clocks import ClockNames
 from traceguard.binding.conventions import Conventions
 from traceguard.binding.resets import ResetNames
 from traceguard.kernels.texts import ABSENT, Texts, TextTable
-from traceguard.waves.formats.vcd import commands, header
+from traceguard.waves.formats.vcd import header
 from traceguard.waves.hierarchy import columnar, patterns, signals
 from traceguard.waves.hierarchy.declarations import ScopeTable
 
@@ -36,9 +36,7 @@ variables = st.tuples(
 
 def read(text, sizes=None):
     file = io.BytesIO(text.encode(errors="surrogateescape"))
-    return header.read_header(
-        commands.read_commands("dump.vcd", lambda size: file.read(sizes() if sizes else size))
-    )
+    return header.read_header("dump.vcd", lambda size: file.read(sizes() if sizes else size))
 
 
 def header_of(declared, code=code_of):
@@ -236,7 +234,7 @@ def test_a_fault_far_into_a_header_names_its_line():
 
 
 def test_declarations_past_the_limit_are_refused(monkeypatch):
-    monkeypatch.setattr(commands, "MAX_HEADER", 1000)
+    monkeypatch.setattr(header, "MAX_HEADER", 1000)
     with pytest.raises(TraceguardError, match="declarations pass the limit"):
         read("$var wire 1 ! a $end\n" * 5000 + "#0\n")
 

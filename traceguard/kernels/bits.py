@@ -1,4 +1,4 @@
-"""Operations that are one instruction compiled. These are their plain twins; `compiler` has the others."""
+"""The plain Python twins of operations for which `compiler` emits a single instruction."""
 
 from functools import cache
 
@@ -20,13 +20,13 @@ def _digit_table(low: int, high: int) -> bytes:
 
 
 def bytes_between(text: Bytes, start: int, low: int, high: int) -> int:
-    """Bit i tells whether `low <= text[start + i] <= high`, for 64 bytes."""
+    """A mask whose bit i tells whether `low <= text[start + i] <= high`, for 64 bytes."""
     text[start + 63]  # fail here, since the compiled twin would read out of bounds
     return _signed(int(bytes(text[start : start + 64]).translate(_digit_table(low, high))[::-1], 2))
 
 
 def load_word(text: Bytes, start: int) -> int:
-    """Eight bytes, the first one lowest."""
+    """Read eight bytes as a word, the first one lowest."""
     text[start + 7]
     return int.from_bytes(text[start : start + 8], "little", signed=True)
 
@@ -50,7 +50,7 @@ def clear_lowest(word: int) -> int:
 
 
 def prefetch(array: Ints | Indexes, at: int) -> int:
-    """A hint that this element will soon be written. It need not exist."""
+    """Hint that this element will soon be written. It need not exist."""
     return 0
 
 
@@ -75,17 +75,17 @@ def reverse_bits(word: int) -> int:
 
 
 def shift_left(word: int, count: int) -> int:
-    """For a count from 0 to 63."""
+    """Shift left by a count from 0 to 63, dropping the bits that leave the word."""
     return _signed(word << count)
 
 
 def shift_right(word: int, count: int) -> int:
-    """Shifts zeros in, for a count from 0 to 63."""
+    """Shift right by a count from 0 to 63, filling with zeros."""
     return _signed((word & _WORD) >> count)
 
 
 def low_bits(word: int, count: int) -> int:
-    """For a count from 0 to 64."""
+    """Keep the lowest `count` bits, from 0 to 64."""
     return _signed(word & ((1 << count) - 1))
 
 

@@ -20,7 +20,7 @@ _FEATURES = native.features().split(",")
 
 
 def compile_kernels(names: Sequence[str]) -> list[bytes]:
-    """Each name is spelt `package.module:name`. A process calls this once."""
+    """Compile kernels, each named as `package.module:name`, to object code. A process calls this once."""
     kernels = list(map(resolve_name, names))
     for helper in INLINED:
         register_jitable(**_OPTIONS)(helper)
@@ -57,6 +57,11 @@ def _instruction(twin: Callable[..., int], emit: Callable[..., Any]) -> None:
     overload(twin, strict=False, jit_options={"forceinline": True})(lambda *_: lambda *given: emitter(given))
 
 
+def _call_intrinsic(builder: Any, name: str, returns: Any, *arguments: Any) -> Any:
+    kind = ir.FunctionType(returns, [argument.type for argument in arguments])
+    return builder.call(builder.module.declare_intrinsic(name, fnty=kind), arguments)
+
+
 def _load(builder: Any, text: Any, start: Any, kind: Any) -> Any:
     return builder.load(builder.bitcast(builder.gep(text, [start]), kind.as_pointer()), align=1)
 
@@ -79,24 +84,17 @@ def _bytes_between(builder: Any, text: Any, start: Any, low: Any, high: Any) -> 
 
 def _low_bits(builder: Any, word: Any, count: Any) -> Any:
     if "+bmi2" in _FEATURES:
-        zero_high = builder.module.declare_intrinsic(
-            "llvm.x86.bmi.bzhi.64", fnty=ir.FunctionType(_WORD, [_WORD] * 2)
-        )
-        return builder.call(zero_high, [word, count])
+        return _call_intrinsic(builder, "llvm.x86.bmi.bzhi.64", _WORD, word, count)
     wide = ir.IntType(128)
-    return builder.and_(
-        word, builder.trunc(builder.not_(builder.shl(wide(-1), builder.zext(count, wide))), _WORD)
-    )
+    mask = builder.not_(builder.shl(wide(-1), builder.zext(count, wide)))
+    return builder.and_(word, builder.trunc(mask, _WORD))
 
 
 def _list_ones(builder: Any, word: Any, base: Any, places: Any, at: Any) -> Any:
     """Squeeze the numbers of the chosen lanes together, and store them 32 at a time."""
     mask, indexes = ir.VectorType(ir.IntType(1), 64), ir.VectorType(_INDEX, 32)
-    compress = builder.module.declare_intrinsic(
-        "llvm.x86.avx512.mask.compress.v64i8", fnty=ir.FunctionType(_LANES, [_LANES, _LANES, mask])
-    )
-    lanes = _LANES(list(range(64)))
-    packed = builder.call(compress, [lanes, lanes, builder.bitcast(word, mask)])
+    lanes, chosen = _LANES(list(range(64))), builder.bitcast(word, mask)
+    packed = _call_intrinsic(builder, "llvm.x86.avx512.mask.compress.v64i8", _LANES, lanes, lanes, chosen)
 
     def store(first: int) -> None:
         part = builder.shuffle_vector(packed, packed, indexes(list(range(first, first + 32))))
@@ -113,9 +111,8 @@ def _list_ones(builder: Any, word: Any, base: Any, places: Any, at: Any) -> Any:
 
 def _prefetch(builder: Any, array: Any, at: Any) -> Any:
     address = builder.bitcast(builder.gep(array, [at]), _BYTE.as_pointer())
-    kind = ir.FunctionType(ir.VoidType(), [address.type, _INDEX, _INDEX, _INDEX])
     for_writing = [_INDEX(1), _INDEX(3), _INDEX(1)]  # and into every level of the data cache
-    builder.call(builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind), [address, *for_writing])
+    _call_intrinsic(builder, "llvm.prefetch.p0", ir.VoidType(), address, *for_writing)
     return _WORD(0)
 
 

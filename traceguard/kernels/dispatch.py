@@ -28,7 +28,7 @@ _forced: bool | None = None
 
 
 def usable_cores() -> int:
-    """On a farm, a job may use only those that it was given."""
+    """The number of cores that this process may use. On a farm, a job gets only some."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -56,6 +56,8 @@ def inline(function: Function) -> Function:
 
 
 class Kernel:
+    """A function that runs as machine code once the work justifies it, and as plain Python until then."""
+
     def __init__(self, function: Callable[..., int]) -> None:
         self.function = function
         names = list(function.__annotations__.values())[:-1]
@@ -97,7 +99,7 @@ def _view(array: Any) -> memoryview:
 
 
 def _address(array: Any) -> int:
-    """The first way takes a quarter of the time, which shows in calls with many arrays."""
+    """The address of an array's data. `from_buffer` takes a quarter of the time of `array.ctypes`."""
     if array.size and array.flags.writeable:
         return ctypes.addressof(ctypes.c_char.from_buffer(array))
     return int(array.ctypes.data)

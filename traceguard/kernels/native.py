@@ -31,7 +31,7 @@ _fresh: dict[Callable[..., int], bytes] = {}  # for when the cache cannot be wri
 
 
 def load(function: Callable[..., int], elements: Sequence[str | None]) -> Callable[..., int] | None:
-    """The function as machine code, if it has been compiled."""
+    """Load a function as machine code. Returns None if it has not been compiled."""
     code = _code_of(function)
     if code is None:
         return None
@@ -44,7 +44,7 @@ def load(function: Callable[..., int], elements: Sequence[str | None]) -> Callab
 
 
 def compile_missing(functions: Sequence[Callable[..., int]]) -> None:
-    """In another process, which takes Numba's 100 MiB with it when it ends."""
+    """Compile and cache the kernels that have no code yet, in a process that frees Numba's 100 MiB."""
     from traceguard.isolation import Isolated, IsolatedError
 
     _announce_compile()
@@ -70,26 +70,26 @@ def target() -> Any:
 
 @cache
 def features() -> str:
-    """Those of this processor, unless Numba has been told to use fewer."""
+    """The processor features to compile for: the host's, unless NUMBA_CPU_FEATURES names fewer."""
     return os.environ.get("NUMBA_CPU_FEATURES") or str(llvm.get_host_cpu_features().flatten())
 
 
 def _file_of(function: Callable[..., int]) -> Path:
-    """Its name covers all that the code depends on. A home folder may be shared by unlike processors."""
+    """A kernel's cache file, named after all that its code depends on. Unlike hosts may share a cache."""
     digest = hashlib.sha256(_toolchain() + repr(list(_definitions(function, set()))).encode())
     return platformdirs.user_cache_path("traceguard") / f"{function.__name__}-{digest.hexdigest()[:24]}.o"
 
 
 @cache
 def _toolchain() -> bytes:
-    """The processor, the libraries and our own part of the compiler."""
+    """A digest of the processor, the libraries and our own part of the compiler."""
     host = llvm.get_default_triple(), llvm.get_host_cpu_name(), features(), llvmlite.__version__
     sources = (source.read_bytes() for source in sorted(Path(__file__).parent.glob("*.py")))
     return hashlib.sha256(b"".join([repr(host).encode(), *sources])).digest()
 
 
 def _definitions(function: Callable[..., Any], seen: set[object]) -> Iterator[object]:
-    """Its code, and that of the functions and the values of the constants that it uses, from any module."""
+    """Yield a function's code, and the functions and constants that it uses from any module."""
     seen.add(function)
     code = function.__code__
     yield code.co_code, code.co_consts, code.co_names, function.__annotations__, function.__defaults__

@@ -10,7 +10,7 @@ from traceguard.kernels.dispatch import Indexes, Ints, inline, kernel
 
 
 class Numbering:
-    """A hash set with open addressing. A bucket holds a row's number plus 1."""
+    """A hash set of rows, with open addressing. A bucket holds a row's number plus 1."""
 
     def __init__(self, width: int) -> None:
         self.width = width

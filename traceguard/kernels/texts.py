@@ -19,7 +19,10 @@ _NEWLINE = ord("\n")
 
 
 class Texts(NamedTuple):
-    """Text n is `buffer[starts[n]:ends[n]]`. The starts ascend, and the buffer is padded and below 2 GiB."""
+    """Many texts in one buffer: text n is `buffer[starts[n]:ends[n]]`.
+
+    The starts ascend, and the buffer is padded and below 2 GiB.
+    """
 
     buffer: bytes | bytearray
     starts: NDArray[np.int32]
@@ -88,7 +91,7 @@ class TextTable:
         return numbers
 
     def find(self, text: str) -> int:
-        """Its number, or ABSENT. One search is not worth a kernel's call."""
+        """The number of a text, or ABSENT. It runs uncompiled, as one search is not worth a kernel call."""
         wanted = text.encode(errors="replace")
         table = memoryview(self._lines), self.bounds.data, self.buckets.data, self.bits
         return number_in(memoryview(wanted + bytes(_PADDING)), 0, len(wanted), *table)
@@ -115,7 +118,7 @@ class TextTable:
 def lines_with(
     word: bytes, lines: bytes | bytearray, bounds: NDArray[np.int32], is_whole: bool = False
 ) -> NDArray[np.intp]:
-    """The line of each place that has a word. Line n starts at `bounds[n]`."""
+    """The number of the line at each occurrence of a word. Line n starts at `bounds[n]`."""
     first, pattern = lines.find(word), re.escape(word)  # `find` is much faster where there is none
     if is_whole:
         pattern = rb"%b(?!\w)(?<!\w%b)" % (pattern, pattern)  # a leading \b would be slow

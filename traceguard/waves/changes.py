@@ -28,7 +28,7 @@ class Changes(NamedTuple):
 
     @staticmethod
     def settled(steps: Steps, values: Logic) -> Changes:
-        """Leave out the rows that repeat the one before."""
+        """Make changes of these rows, leaving out each that repeats the one before."""
         changed = values[1:].differs(values[:-1])
         if changed.all():
             return Changes(steps, values)
@@ -67,7 +67,7 @@ def combine(parts: Sequence[Changes], merge: Callable[[list[Logic]], Logic]) -> 
 
 
 class Block:
-    """Whole timestamps in a row. Nothing inside a block interrupts the recording."""
+    """Consecutive whole timestamps of a trace. Nothing inside a block interrupts the recording."""
 
     def __init__(self, times: Times, wire: Callable[[int], Changes], starts_segment: bool = False) -> None:
         self.times = times
@@ -82,13 +82,12 @@ class Block:
         return self._changes[signal.wires]
 
     def between(self, start: int, stop: int, starts_segment: bool = False) -> Block:
-        """The steps from `start` up to `stop`."""
+        """A block of the steps from `start` up to `stop`."""
         starts_segment |= self.starts_segment and start == 0
         if start == 0 and stop == len(self.times):
             return Block(self.times, self.wire, starts_segment)
-        return Block(
-            self.times[start:stop], lambda wire: self.wire(wire).between(start, stop), starts_segment
-        )
+        times = self.times[start:stop]
+        return Block(times, lambda wire: self.wire(wire).between(start, stop), starts_segment)
 
     def segments(self, starts: Sequence[int]) -> Iterator[Block]:
         """Split the block where segments start."""
@@ -97,5 +96,5 @@ class Block:
             yield self.between(start, stop, start in known)
 
     def held(self) -> Block:
-        """One more step, in which nothing changes."""
+        """A block of one more step, in which every signal keeps its last value."""
         return Block(self.times[-1:], lambda wire: Changes(NO_STEPS, self.wire(wire).values[-1:]))

@@ -14,13 +14,12 @@ from traceguard.waves.changes import Times
 from traceguard.waves.hierarchy.paths import declared_width
 from traceguard.waves.hierarchy.signals import Declaration, Hierarchy, Signal
 from traceguard.waves.logic import Logic, Plane, numbers
-from traceguard.waves.memory import TableSource
-from traceguard.waves.source import Timescale
+from traceguard.waves.source import TableSource, Timescale
 from traceguard.waves.values import planes_of_bits, python_value
 
 
 def change_frame(signal: Signal, times: Times, values: Logic) -> pd.DataFrame:
-    """`value` is missing wherever a bit is x or z; `xz` then spells out the bits."""
+    """A frame of a signal's changes. Where a bit is x or z, `value` is missing and `xz` spells the bits."""
     columns = {"value": _array(signal, values)}
     if not signal.is_text:
         rows = np.flatnonzero(values.is_unknown())
@@ -60,13 +59,12 @@ def _array(signal: Signal, values: Logic) -> Any:
 
 
 def frame_source(frame: pd.DataFrame) -> TableSource:
-    """Each row is a cycle, and each column but `time` a signal."""
+    """Make a trace of a frame in which each row is a cycle, and each column but `time` a signal."""
     if frame.empty:
         raise TraceguardError("The frame is empty. It needs a row per cycle and a column per signal.")
     if frame.columns.has_duplicates:
-        raise TraceguardError(
-            f"The frame has two columns named {frame.columns[frame.columns.duplicated()][0]!r}."
-        )
+        repeated = frame.columns[frame.columns.duplicated()][0]
+        raise TraceguardError(f"The frame has two columns named {repeated!r}.")
     has_times = "time" in frame and pd.api.types.is_integer_dtype(frame["time"]) and not frame["time"].hasnans
     times = frame["time"].to_numpy(np.int64) if has_times else np.arange(len(frame), dtype=np.int64)
     series = [frame[name] for name in frame.columns if name != "time"]

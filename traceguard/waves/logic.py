@@ -33,7 +33,7 @@ class Logic:
 
     @staticmethod
     def from_words(width: int, value: Plane, unknown: Plane | None = None) -> Logic:
-        """From planes of shape (rows, words)."""
+        """Make a column from planes of shape (rows, words)."""
         wide = Logic(width, value, unknown)
         if width > 64:
             return wide
@@ -41,12 +41,12 @@ class Logic:
 
     @staticmethod
     def from_numbers(width: int, value: Plane, unknown: Plane | None = None) -> Logic:
-        """From planes of integers, cut to the width as two's complement."""
+        """Make a column from planes of integers, truncated to the width as two's complement."""
         return Logic(width, value, unknown).map(lambda plane: _plane_of(plane, width))
 
     @staticmethod
     def constant(width: int, value: int, unknown: int = 0) -> Logic:
-        """A single row."""
+        """Make a column of a single row."""
         planes = np.array([[value], [unknown]], object)
         return Logic.from_numbers(width, planes[0], planes[1] if unknown else None)
 
@@ -60,7 +60,7 @@ class Logic:
 
     @staticmethod
     def concatenate(parts: Sequence[Logic]) -> Logic:
-        """`{a, b, c}`: the first part is the most significant."""
+        """Join columns side by side, like `{a, b, c}`: the first part is the most significant."""
         widths = [part.width for part in parts]
         value = _side_by_side([part.value for part in parts], widths)
         if all(part.unknown is None for part in parts):
@@ -78,17 +78,17 @@ class Logic:
         return Logic(self.width, change(self.value), None if self.unknown is None else change(self.unknown))
 
     def copy(self) -> Logic:
-        """With planes of its own, so that it does not keep a larger column alive."""
+        """Copy the planes, so that the result does not keep a larger column alive."""
         return self.map(np.copy)
 
     def repeated(self, count: int) -> Logic:
-        """The only row, `count` times."""
+        """Repeat the only row `count` times."""
         if self.width == 1:  # NumPy's fast loops over bools need real rows
             return self.map(lambda plane: np.full(count, plane[0]))
         return self.map(lambda plane: np.broadcast_to(plane, (count, *plane.shape[1:])))
 
     def compact(self) -> Logic:
-        """Without an unknown plane that marks nothing."""
+        """Drop the unknown plane if it marks nothing."""
         return self if self.unknown is None or self.unknown.any() else Logic(self.width, self.value)
 
     @property
@@ -111,25 +111,24 @@ class Logic:
         return np.zeros(len(self), bool) if self.unknown is None else any_bit(self.unknown)
 
     def differs(self, other: Logic) -> Mask:
-        """`!==`, row by row."""
+        """Compare with another column row by row, like `!==`."""
         different = any_bit(self.value != other.value)
         if self.unknown is None and other.unknown is None:
             return different
         return different | any_bit(self.unknown_plane != other.unknown_plane)
 
     def bits(self, low: int, width: int) -> Logic:
-        """`[low +: width]`, counted from bit 0. Bits above the top are 0."""
+        """Select `[low +: width]`, counted from bit 0. Bits above the top are 0."""
         if low == 0 and width == self.width:
             return self
         unknown = None if self.unknown is None else _bits_of(self.unknown, low, width)
         return Logic.from_words(width, _bits_of(self.value, low, width), unknown)
 
     def text(self, row: int) -> str:
-        """One row over `01xz`, at full width."""
+        """Spell one row in the digits `01xz`, at full width."""
         single = self[np.array([row])]
-        value, unknown = (
-            f"{int(numbers(plane)[0]):0{self.width}b}" for plane in (single.value, single.unknown_plane)
-        )
+        planes = single.value, single.unknown_plane
+        value, unknown = (f"{int(numbers(plane)[0]):0{self.width}b}" for plane in planes)
         return "".join("01xz"[int(u + v, 2)] for u, v in zip(unknown, value, strict=True))
 
 
@@ -148,9 +147,8 @@ def numbers(plane: Plane) -> Plane:
     if plane.ndim == 1:
         return plane.astype(np.uint64, copy=False)
     size, raw = 8 * plane.shape[1], plane.astype("<u8").tobytes()
-    return np.array(
-        [int.from_bytes(raw[at : at + size], "little") for at in range(0, len(raw), size)], object
-    )
+    integers = [int.from_bytes(raw[at : at + size], "little") for at in range(0, len(raw), size)]
+    return np.array(integers, object)
 
 
 def _plane_of(integers: Plane, width: int) -> Plane:
@@ -159,8 +157,8 @@ def _plane_of(integers: Plane, width: int) -> Plane:
         size = word_count(width)
         raw = b"".join((integer & top).to_bytes(8 * size, "little") for integer in integers.tolist())
         return np.frombuffer(raw, "<u8").reshape(-1, size)
-    cut = (integers & top).astype(np.uint64) if integers.dtype == object else integers.astype(np.uint64) & top
-    return cut.astype(bool) if width == 1 else cut
+    low = (integers & top).astype(np.uint64) if integers.dtype == object else integers.astype(np.uint64) & top
+    return low.astype(bool) if width == 1 else low
 
 
 def _bits_of(plane: Plane, low: int, width: int) -> Plane:

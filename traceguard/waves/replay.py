@@ -16,7 +16,7 @@ _KEPT_IN_MEMORY = 16 << 20
 
 
 class RepeatableBlocks(ExitStack):
-    """Each iteration starts at the beginning of the trace.
+    """The blocks of a trace, as an iterable that starts at the beginning each time.
 
     A file is read again. Of a pipe, the changes of these signals are kept in a temporary file.
     """

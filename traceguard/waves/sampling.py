@@ -68,8 +68,11 @@ class Edges:
         return changes.values.map(lambda plane: plane.take(rows, axis=0, mode="clip")).compact()
 
     def overlaps(self, condition: Changes) -> tuple[Mask, Mask]:
-        """Where a condition is true at the end of each edge's timestamp, and where it is true at any
-        moment since the edge before. The second has one more entry, for the rest of the block."""
+        """Find the edges at which a condition is true, as two masks.
+
+        The first tells if it is true at the end of the edge's timestamp. The second tells if it was true at
+        any moment since the edge before, and has one more entry for the rest of the block.
+        """
         true = condition.values.is_true()
         at_edge = self.sample(Changes(condition.steps, Logic(1, true)), after=True).value
         since = np.append(true[0], at_edge)
@@ -84,15 +87,17 @@ class Timeline:
         self.cycles = dict.fromkeys(clocks, 0)
 
     def advance(self, block: Block) -> dict[Clock, Edges]:
-        """Clocks that tick alike share their edges, as the copies of one clock in a VHDL dump do."""
+        """Find each clock's edges in the next block.
+
+        Clocks that tick alike share their edges, as the copies of one clock in a VHDL dump do.
+        """
         edges, by_wiring, by_ticks = {}, dict[object, Edges](), dict[object, Edges]()
         for clock, count in self.cycles.items():
             wiring = clock.event, *(signal.wires for signal in clock.signals)
             if wiring not in by_wiring:
                 own = Edges(block, _edge_steps(block, clock), count, clock.name is None)
-                like = by_ticks.setdefault(
-                    (count, clock.name is None, len(own), own.steps[-8:].tobytes()), own
-                )
+                fingerprint = count, clock.name is None, len(own), own.steps[-8:].tobytes()
+                like = by_ticks.setdefault(fingerprint, own)
                 by_wiring[wiring] = like if like is own or np.array_equal(like.steps, own.steps) else own
             edges[clock] = by_wiring[wiring]
             self.cycles[clock] += len(edges[clock])
@@ -126,7 +131,7 @@ def _running_count(steps: Steps, place_of_step: NDArray[np.int64], size: int) ->
 
 @kernel
 def _count_up(steps: Indexes, step_count: int, place_of_step: Ints, counts: Ints, size: int) -> int:
-    """Two loops without a branch, where merging changes with edges would mispredict one in two."""
+    """Fill in `_running_count` without a branch. Merging changes with edges would mispredict one in two."""
     for index in range(step_count):
         counts[place_of_step[steps[index]]] += 1
     total = 0
@@ -137,7 +142,7 @@ def _count_up(steps: Indexes, step_count: int, place_of_step: Ints, counts: Ints
 
 
 class Span:
-    """Both ends are included."""
+    """The times from `--from` to `--to`, both included."""
 
     def __init__(self, start: int | str | None, end: int | str | None, timescale: Timescale | None) -> None:
         self.start = 0 if start is None else min(parse_time(start, timescale), _LATEST)
@@ -146,7 +151,7 @@ class Span:
         self.reached_the_end = True  # of the trace
 
     def clip(self, blocks: Iterable[Block], timeline: Timeline) -> Iterator[Block]:
-        """The timeline is told of what comes before, so that cycles keep their numbers."""
+        """Yield what lies in the span. The timeline sees earlier steps too, so cycles keep their numbers."""
         is_empty = True
         for block in blocks:
             first = int(np.searchsorted(block.times, self.start))

@@ -1,20 +1,27 @@
-"""What every file format offers to the rest of the product."""
+"""What every file format offers to the rest of the product, and a source that is held in memory."""
 
 from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cache, partial
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from traceguard.errors import TraceguardError
-from traceguard.waves.changes import Block
+from traceguard.kernels import expect_work
+from traceguard.waves.changes import Block, Changes, Times
 from traceguard.waves.hierarchy.signals import Hierarchy, Signal
+from traceguard.waves.logic import Logic
 from traceguard.waves.windows import Windows
 
 Progress: TypeAlias = Callable[[int, int | None], None]  # bytes read, and bytes in all if known
 
 _UNITS = ("fs", "ps", "ns", "us", "ms", "s")
+
+BLOCK_ROWS = 1 << 17
 
 
 class Timescale(NamedTuple):
@@ -33,7 +40,7 @@ class Timescale(NamedTuple):
 
 
 def format_time(ticks: int, timescale: Timescale | None) -> str:
-    """A time in the largest unit that shows it exactly as a whole number."""
+    """Write a time with its unit. Femtoseconds and picoseconds go up as far as ns while that is exact."""
     if timescale is None:
         return f"#{ticks}"
     amount, unit = ticks * timescale.number, _UNITS.index(timescale.unit)
@@ -43,7 +50,7 @@ def format_time(ticks: int, timescale: Timescale | None) -> str:
 
 
 def parse_time(time: int | str, timescale: Timescale | None) -> int:
-    """Ticks, from a number of ticks or a time with its unit. A time between two ticks is rounded down."""
+    """Convert a number of ticks, or a time with its unit, to ticks. It rounds down between two ticks."""
     match = re.fullmatch(r"#?(\d{1,30})(?:\.(\d{1,30}))?\s*([fpnuµm]?s)?", str(time).strip().lower())
     if not match or (match[2] and not match[3]):
         raise TraceguardError(f"{time!r} is not a time. Write ticks, as in 1500, or a unit, as in 1.5us.")
@@ -90,4 +97,40 @@ class Source(ABC):
 
     @abstractmethod
     def blocks(self, signals: Collection[Signal], progress: Progress | None = None) -> Iterator[Block]:
-        """One forward pass, in which these signals can be looked up. No block is empty."""
+        """Read the trace once from its start, in blocks that hold these signals. No block is empty."""
+
+
+class TableSource(Source):
+    """A trace that is held whole in memory, with one row per sample.
+
+    `column` gives all the rows of a wire. It is called only for wires that are used, and once.
+    """
+
+    one_step_per_cycle = True
+
+    def __init__(
+        self,
+        name: str,
+        hierarchy: Hierarchy,
+        times: Times,
+        column: Callable[[int], Logic],
+        segment_starts: Sequence[int] = (),
+    ) -> None:
+        self.name = name
+        self.hierarchy = hierarchy
+        self._times = times
+        self.column = cache(column)
+        self._segment_starts = segment_starts
+
+    def blocks(self, signals: Collection[Signal], progress: Progress | None = None) -> Iterator[Block]:
+        expect_work(len(self._times) * len(signals) // 4)
+        for start in range(0, len(self._times), BLOCK_ROWS):
+            stop = min(start + BLOCK_ROWS, len(self._times))
+            block = Block(self._times[start:stop], cache(partial(self._changes, start, stop)))
+            yield from block.segments([row - start for row in self._segment_starts if start <= row < stop])
+
+    def _changes(self, start: int, stop: int, wire: int) -> Changes:
+        column = self.column(wire)
+        before = column[start - 1 : start] if start else Logic.constant(column.width, 0, -1)
+        steps = np.arange(stop - start, dtype=np.int32)
+        return Changes.settled(steps, Logic.stack([before, column[start:stop]]))

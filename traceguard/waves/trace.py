@@ -99,13 +99,12 @@ class Trace:
         return python_value(signal, values, row)
 
     def sample(self, clock: str | None, names: Sequence[str]) -> pd.DataFrame:
-        """One row per cycle, with the values just before the edge. A capture needs no clock."""
+        """Sample signals just before each clock edge, as one row per cycle. A capture needs no clock."""
         from traceguard.waves.frames import cycle_frame
 
         source = self.source.for_clock(clock)
-        signals = {
-            name: source.hierarchy.find(name) for name in ([names] if isinstance(names, str) else names)
-        }
+        names = [names] if isinstance(names, str) else names
+        signals = {name: source.hierarchy.find(name) for name in names}
         source.require_exact(signals.values())
         found = find_clock(source, clock)
         timeline = Timeline([found])
@@ -129,17 +128,15 @@ class Trace:
 
     def _history(self, signal: Signal) -> tuple[Times, Logic]:
         if signal.wires not in self._histories:
-            parts = [
-                _changes(block, signal, not index)
-                for index, block in enumerate(self._written.blocks([signal]))
-            ]
+            blocks = self._written.blocks([signal])
+            parts = [_changes(block, signal, is_first=not index) for index, block in enumerate(blocks)]
             times, values = zip(*parts, strict=True)
             self._histories[signal.wires] = np.concatenate(times), Logic.stack(values).compact()
         return self._histories[signal.wires]
 
 
 def _changes(block: Block, signal: Signal, is_first: bool) -> tuple[Times, Logic]:
-    """Copies, so that the block's memory is freed. The first block also gives the value at the start."""
+    """Copy a signal's changes, so that the block can be freed. The first also gives the initial value."""
     steps, values = block[signal]
     if is_first and not (len(steps) and steps[0] == 0):
         return block.times[np.append(0, steps)], values.copy()

@@ -29,9 +29,8 @@ def unpacked_text(values: Logic, row: int) -> str:
     if single.is_unknown()[0]:
         return "x"
     packed = words(single.value)[0, ::-1].astype(">u8").tobytes().lstrip(b"\0")
-    return re.sub(rb"\\([0-3][0-7]{2})", lambda code: bytes([int(code[1], 8)]), packed).decode(
-        errors="replace"
-    )
+    unescaped = re.sub(rb"\\([0-3][0-7]{2})", lambda code: bytes([int(code[1], 8)]), packed)
+    return unescaped.decode(errors="replace")
 
 
 def python_value(signal: Signal, values: Logic, row: int) -> str | float:
@@ -45,7 +44,7 @@ def python_value(signal: Signal, values: Logic, row: int) -> str | float:
 
 
 def hexadecimal(bits: str) -> str:
-    """As `%h` shows them: a digit is x or z if all its bits are, and X or Z if only some are."""
+    """Write bits as `%h` does: a digit is x or z if all its bits are, and X or Z if only some are."""
     digits = []
     for end in range(len(bits), 0, -4):
         nibble = bits[max(0, end - 4) : end]
@@ -58,7 +57,7 @@ def hexadecimal(bits: str) -> str:
 
 
 def as_texts(values: Logic) -> list[str]:
-    """A whole column in hexadecimal, at full width."""
+    """Write each row of a column in hexadecimal, at full width."""
     texts = list(map(f"{{:0{(values.width + 3) // 4}x}}".format, numbers(values.value).tolist()))
     for row in np.flatnonzero(values.is_unknown()).tolist():
         texts[row] = hexadecimal(values.text(row))

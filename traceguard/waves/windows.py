@@ -19,7 +19,7 @@ class Position(NamedTuple):
     from_trigger: int | None  # negative before the trigger
 
     def phrases(self, cycle: int) -> list[str]:
-        """What it adds to the number of its cycle."""
+        """The phrases that place this sample, beyond what the number of its cycle says."""
         parts = [f"window {self.window} of {self.windows}"] if self.windows > 1 else []
         if parts or self.sample != cycle:
             parts.append(f"sample {self.sample}")
@@ -32,7 +32,7 @@ class Position(NamedTuple):
 
 
 class Windows:
-    """A buffer has a row for each sample, and for each gap. The samples are the trace's cycles."""
+    """The windows of an analyser's buffer, which has a row for each sample (a cycle) and each gap."""
 
     def __init__(
         self,

@@ -4,6 +4,7 @@ from pathlib import PurePath
 
 from traceguard.errors import TraceguardError
 
+_COMPRESSED = (".gz", ".xz", ".bz2", ".zst")
 _SPREADSHEET = "a spreadsheet", "Check the CSV that the analyser wrote, or save this as CSV"
 _CLOSED = {
     ".fsdb": ("a Verdi FSDB file", "Convert it with `fsdb2vcd dump.fsdb -o dump.vcd`"),
@@ -25,21 +26,15 @@ _CLOSED = {
 }
 
 
-def _entry_for(name: str) -> tuple[str, str] | None:
-    return next((_CLOSED[suffix] for suffix in PurePath(name.lower()).suffixes if suffix in _CLOSED), None)
-
-
 def is_closed_waveform(name: str) -> bool:
-    """Whether its name is a waveform's that we cannot read. `dump.fsdb.log` is none."""
-    suffixes = [
-        suffix for suffix in PurePath(name.lower()).suffixes if suffix not in (".gz", ".xz", ".bz2", ".zst")
-    ]
+    """Whether a file is named like a waveform that we cannot read. `dump.fsdb.log` is not."""
+    suffixes = [suffix for suffix in PurePath(name.lower()).suffixes if suffix not in _COMPRESSED]
     return bool(suffixes) and _CLOSED.get(suffixes[-1], _SPREADSHEET) is not _SPREADSHEET
 
 
 def closed_format(name: str) -> str | None:
-    """What it is and how to convert it, as the end of a sentence."""
-    entry = _entry_for(name)
+    """Say what a file in a closed format is and how to convert it, as the end of a sentence."""
+    entry = next((_CLOSED[suffix] for suffix in PurePath(name.lower()).suffixes if suffix in _CLOSED), None)
     return entry and f"{entry[0]}, which traceguard cannot read. {entry[1]}"
 
 

@@ -16,7 +16,10 @@ Part = TypeVar("Part")
 
 @contextmanager
 def thread_pool(threads: int) -> Iterator[Callable[..., Future[Any]]]:
-    """Its `submit`. Leaving never waits: a generator closed by the garbage collector could deadlock."""
+    """Start a pool of threads and yield its `submit`.
+
+    Leaving never waits for them, since a generator that the garbage collector closes could deadlock.
+    """
     from concurrent.futures import ThreadPoolExecutor
 
     def submit(function: Callable[..., Any], *arguments: Any) -> Future[Any]:

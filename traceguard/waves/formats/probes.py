@@ -40,7 +40,7 @@ def _tidied(signals: list[Signal]) -> list[Signal]:
 
 
 def _with_fields_as_levels(signals: Sequence[Signal]) -> list[Signal]:
-    """Vivado writes a field of a record as `rx[valid]`, and one of an interface as `rx\\.valid`."""
+    """Make scopes of records and interfaces, whose fields Vivado writes as `rx[valid]` and `rx\\.valid`."""
     tidied = []
     for signal in signals:
         *records, name = _FIELD.sub(r"/\1", signal.name).split("/")
@@ -54,12 +54,12 @@ def _without_buffers(signals: Sequence[Signal]) -> list[Signal]:
 
 
 def _stem(name: str) -> str:
-    """`axi` for `axi_arvalid` and `axi_arready_1`."""
+    """A name without its last word and its number: `axi` for `axi_arvalid` and `axi_arready_1`."""
     return re.sub(r"_\d+$", "", name).rpartition("_")[0].lower()
 
 
 def _without_ila_prefix(signals: Sequence[Signal]) -> list[Signal]:
-    """Vivado puts the ILA's name in place of some paths. Those go to the one scope with their stem."""
+    """Remove the ILA's name, which Vivado puts for some paths, and move those to the scope of their stem."""
     homes: dict[str, set[Scope]] = defaultdict(set)
     for signal in signals:
         if not _ILA_PREFIX.match(signal.name):
@@ -73,7 +73,7 @@ def _without_ila_prefix(signals: Sequence[Signal]) -> list[Signal]:
 
 
 def _without_serial_numbers(signals: Sequence[Signal]) -> list[Signal]:
-    """Vivado appends `_1` to a name that it has used. A number that tells neighbours apart has to stay."""
+    """Remove the `_1` that Vivado appends to a name in use, unless the number tells neighbours apart."""
     families: dict[tuple[Scope, str], dict[Signal, str | None]] = defaultdict(dict)
     for signal in signals:
         if match := _NUMBERED.fullmatch(signal.name):
@@ -93,6 +93,6 @@ def _without_serial_numbers(signals: Sequence[Signal]) -> list[Signal]:
 
 
 def _are_slices(signals: Sequence[Signal]) -> bool:
-    """Of one bus: no two have a bit in common."""
+    """Whether these can be slices of one bus: no two have a bit in common."""
     bits = [bit for s in signals for bit in range(min(s.left, s.right), max(s.left, s.right) + 1)]
     return len(set(bits)) == len(bits)

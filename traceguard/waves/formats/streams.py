@@ -21,7 +21,7 @@ _END_SIZE = 4096  # of the two ends by which a file is recognised
 
 
 def file_stamp(path: str) -> tuple[int, int] | None:
-    """What changes when a file does. A pipe has none."""
+    """A file's size and modification time, or None if it is no regular file."""
     try:
         status = os.stat(path)
     except OSError:
@@ -73,7 +73,7 @@ class InputStream:
         return self._delivered if self.size is None else self._file.tell()
 
     def read(self, size: int, least: int | None = None) -> bytes:
-        """`size` bytes, or all that are left. With `least`, a pipe gives what it has once that is so many."""
+        """Read `size` bytes, or all that are left. With `least`, a pipe is only waited on for that many."""
         parts, self._returned = [self._returned[:size]], self._returned[size:]
         missing = size - len(parts[0])
         spare = 0 if least is None or self.size is not None else max(size - least, 0)
@@ -115,14 +115,14 @@ class InputStream:
         self._file.close()
 
     def open_at(self, offset: int) -> io.FileIO:
-        """A plain file's own handle, for one thread."""
+        """Open a plain file again at an offset, for one thread's own use."""
         with self._os_errors():
             file = io.FileIO(self.absolute_path)
             file.seek(offset)
         return file
 
     def require_unchanged(self) -> None:
-        """A file may grow, but one that was cut or written anew does not go with what was read of it."""
+        """Raise an error if the file has been truncated or rewritten since it was opened. It may grow."""
         if self._read_ends() != self._ends:
             raise changed_error(self.name)
 
@@ -137,7 +137,7 @@ class InputStream:
 
     @contextmanager
     def resumed_at(self, offset: int) -> Iterator[InputStream]:
-        """The content from `offset` on, which for a pipe is where reading stopped."""
+        """Yield a stream of the content from `offset` on, which for a pipe is where reading stopped."""
         stream = self
         if self._file.closed:
             if self.size is None:
@@ -187,7 +187,7 @@ class InputStream:
         return self._archived() if magic.startswith(b"PK\3\4") else self._file
 
     def _archived(self) -> io.BufferedIOBase:
-        """The samples in Vivado's `.ila` archive, or the only file in any other."""
+        """Open the samples in Vivado's `.ila` archive, or the only file in any other."""
         import zipfile
 
         self._read_errors += (zipfile.BadZipFile, RuntimeError)  # the second is for a password

@@ -23,7 +23,7 @@ from traceguard.waves.hierarchy.signals import ALIASES_KEPT, Hierarchy, NameFilt
 EVERYTHING = NameFilter()
 FEWEST_VARIABLES = 2000
 _MOST_COMPARED, _SUGGESTIONS_PER_PART = 20_000, 100
-FEWEST_ROWS = 200  # fewer are not worth it
+_FEWEST_ROWS = 200  # the aliases among fewer are merged faster one by one
 
 
 def hierarchy_of(declarations: Declarations) -> Hierarchy:
@@ -96,7 +96,7 @@ class _ColumnarHierarchy(Hierarchy):
         return self._by_word[word].matching(name, scope)
 
     def paths_like(self, name: str, scope: Scope = ()) -> list[str]:
-        """Those that hold the last word or half of it, since one slip leaves a half as it should be."""
+        """The paths that hold the name's last word or half of it, since one typo leaves a half intact."""
         if len(self._index.declarations) <= _MOST_COMPARED:
             return super().paths_like(name, scope)
         word, paths = last_word(name), []
@@ -123,7 +123,11 @@ class _ColumnarHierarchy(Hierarchy):
 
     @cached_property
     def _sizes(self) -> NDArray[np.int64]:
-        """Namesakes may join into one signal. One group of each shape shows how many signals it loses."""
+        """The number of signals in each scope.
+
+        Namesakes may join into one signal. One group of each shape shows how many signals all such groups
+        lose.
+        """
         index = self._index
         group_of, firsts, shapes = index.namesakes
         sizes = np.zeros(len(index.tree), np.int64)
@@ -186,9 +190,9 @@ class _ColumnarHierarchy(Hierarchy):
 
 
 def _alias_counts(index: NameIndex, rows: Rows, most_wires: int | None) -> Rows:
-    """How many each of these rows stands for, as `Selection.distinct_within` describes. Most get 0."""
+    """How many aliases each row stands for, as `Selection.distinct_within` describes. Most get 0."""
     table, counts = index.declarations, np.ones(len(rows), np.intp)
-    if len(rows) < FEWEST_ROWS:
+    if len(rows) < _FEWEST_ROWS:
         return counts
     places = np.flatnonzero(index.namesakes.group_of[rows] == 0)  # the parts of a vector stay together
     rows = rows[places]
@@ -208,7 +212,7 @@ def _numbered(*columns: Column) -> Column:
 
 
 def _ranks(groups: Column) -> Rows:
-    """For each, how many of its group come before it."""
+    """For each element, how many of its group come before it."""
     order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
     ranks = np.empty_like(order)
     ranks[order] = np.arange(len(order)) - np.repeat(sizes.cumsum() - sizes, sizes)

@@ -28,7 +28,7 @@ class Form(NamedTuple):
 
 
 class ScopeTable:
-    """Row 0 is the top level, and each other scope comes after its parent."""
+    """The scopes of a file as columns. Row 0 is the top level, and each other comes after its parent."""
 
     def __init__(self, parents: Column, names: TextTable, name_of: Column) -> None:
         self.parents, self.names, self.name_of = parents, names, name_of
@@ -50,7 +50,7 @@ class ScopeTable:
 
 @dataclass(eq=False)
 class Declarations:
-    """A row for each variable. `scope_of` holds numbers in `scopes`, and so on."""
+    """The variables of a file, with a row for each. `scope_of` holds numbers in `scopes`, and so on."""
 
     scopes: ScopeTable
     scope_of: Column
@@ -78,7 +78,7 @@ class Declarations:
 
     @cached_property
     def _latest_wires(self) -> Column:
-        """The highest up to each row. It rises just where a wire first appears."""
+        """The highest wire up to each row. It rises just where a wire first appears."""
         return np.maximum.accumulate(self.wires)
 
     def _declaration(self, scope: int, reference: int, form: int, wire: int, stored_form: int) -> Declaration:
@@ -89,7 +89,7 @@ class Declarations:
 
 
 class DeclarationsBuilder:
-    """Scopes are numbered as they are added, from 1. The columns are bytearrays, which grow in place."""
+    """Collects `Declarations` in bytearrays, which grow in place. Scopes are numbered as added, from 1."""
 
     def __init__(self) -> None:
         self._references, self._scope_names = TextTable(), TextTable()

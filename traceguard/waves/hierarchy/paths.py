@@ -53,7 +53,7 @@ def levels(path: str) -> Scope:
 
 
 def mark_levels(paths: str) -> str:
-    """Lines of paths, with BETWEEN_LEVELS between their `levels`. One that `_is_no_path` stays whole."""
+    """Put BETWEEN_LEVELS between the `levels` of each line. One that `_is_no_path` stays whole."""
     marked = f"\n{paths}"
     for separator in _SEPARATORS:
         marked = marked.replace(separator, BETWEEN_LEVELS)
@@ -79,7 +79,7 @@ def last_level_start(name: str) -> int:
 
 
 def is_one_level(text: str) -> bool:
-    """Whether it has nothing that `levels` would split at or remove."""
+    """Whether a text has nothing that `levels` would split at or remove."""
     return not any(map(text.__contains__, _SEPARATORS + ":\\"))
 
 
@@ -90,12 +90,12 @@ def last_word(path: str) -> str:
 
 
 def name_pattern(name: str) -> str:
-    """What names of one kind share: `lane12_data3[7]` gives `lane00_data`."""
+    """Reduce a name to what names of one kind share: `lane12_data3[7]` gives `lane00_data`."""
     return name.translate(_DIGITS_AS_ZERO).rstrip(PATTERN_OMITS)
 
 
 def without_ranges(references: str) -> str:
-    """Of some lines."""
+    """Remove the range from the end of each line."""
     return re.sub(rf"{_SELECT}\n", "\n", references).replace(" \n", "\n")
 
 
@@ -129,7 +129,7 @@ def read_reference(name: str, width: int) -> Reference:
 
 
 def without_index(name: str) -> tuple[str, str]:
-    """`data[2]` gives `data` and `[2]`."""
+    """Split a name from its indexes: `data[2]` gives `data` and `[2]`."""
     match = _INDEX.fullmatch(name) if name.endswith(("]", ")")) else None
     return (match[1], match[2]) if match else (name, "")
 

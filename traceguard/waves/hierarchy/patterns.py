@@ -19,7 +19,10 @@ _DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)
 
 
 def patterns_of(names: TextTable) -> tuple[TextTable, Column]:
-    """A *pattern* is a name with 0 for every digit. Even a netlist has few, so Python can look at each."""
+    """The distinct patterns of some names, and the pattern of each name.
+
+    A *pattern* is a name with 0 for every digit. Even a netlist has few, so Python can look at each.
+    """
     texts, patterns = names.texts, TextTable()
     return patterns, patterns.number(texts._replace(buffer=texts.buffer.translate(_DIGITS_AS_ZERO)))
 
@@ -43,7 +46,7 @@ class NamePatterns:
         return [self._lines[start:end].strip().rstrip(PATTERN_OMITS) for start, end in spans]
 
     def mentioning(self, word: str) -> Rows | slice:
-        """At least the patterns that hold a word, in any letter case."""
+        """The patterns that hold a word in any letter case, and perhaps some more."""
         if word not in self._mentions:
             wanted = word.encode("ascii", "replace").lower()
             self._mentions[word] = lines_with(wanted, self._lower_letters, self._bounds)
@@ -51,7 +54,7 @@ class NamePatterns:
 
 
 class Choice:
-    """At least the names that pass a filter. Its test may be slow, and so waits until a name turns up."""
+    """A superset of the names that pass a filter. The test may be slow, so it waits until a name turns up."""
 
     def __init__(self, name_patterns: NamePatterns, name_filter: NameFilter) -> None:
         self._patterns, self._is_wanted, self._names = name_patterns, name_filter.test, name_filter.names
@@ -62,7 +65,7 @@ class Choice:
 
     @property
     def name_patterns(self) -> list[str]:
-        """At least those of the chosen names."""
+        """The patterns of the chosen names, and perhaps some more."""
         return self._patterns.of(np.flatnonzero(self._may_fit))
 
     def rows(self, name_of: Column, starts: Rows, stops: Rows) -> Rows:
@@ -81,13 +84,11 @@ class Choice:
 
     @cached_property
     def _may_be_named(self) -> Mask:
-        """A pattern cannot tell `n7` from a million other nets, so look for the word itself among those."""
+        """Which names may be the filter's `names`. Where a pattern fits many, the word itself decides."""
         name_patterns = self._patterns
         is_crowded = np.bincount(name_patterns.pattern_of, minlength=len(name_patterns)) > FEW_PER_PATTERN
-        crowded, may_be = (
-            set(name_patterns.of(np.flatnonzero(is_crowded))),
-            ~is_crowded[name_patterns.pattern_of],
-        )
+        crowded = set(name_patterns.of(np.flatnonzero(is_crowded)))
+        may_be = ~is_crowded[name_patterns.pattern_of]
         for word in {last_word(name) for name in self._names if name_pattern(name) in crowded}:
             may_be[name_patterns.names.with_word(word) if word else slice(None)] = True
         return may_be

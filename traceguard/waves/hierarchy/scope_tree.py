@@ -18,7 +18,7 @@ from traceguard.waves.logic import Mask
 
 
 class ScopeTree(Mapping[Scope, Iterator[Scope]]):
-    """Gives the children of each scope. A *node* is a row of its table; they are in the order of the file."""
+    """Maps each scope to its children. A *node* is a row of its table, in the order of the file."""
 
     def __init__(self, table: ScopeTable, depths: Column) -> None:
         self.table, self.depths = table, depths
@@ -36,7 +36,7 @@ class ScopeTree(Mapping[Scope, Iterator[Scope]]):
         return map(self._scope, self.children(scope).flat)
 
     def node(self, scope: Scope) -> int:
-        """ABSENT if there is none."""
+        """The node of a scope, or ABSENT if there is none."""
         if scope in self._nodes:
             return self._nodes[scope]
         node = 0
@@ -50,7 +50,7 @@ class ScopeTree(Mapping[Scope, Iterator[Scope]]):
         return node
 
     def span_in(self, nodes: Column, scope: Scope) -> slice:
-        """Where a sorted column of nodes has a scope's."""
+        """The slice of a sorted column of nodes that holds a scope's node."""
         node = np.int32(self.node(scope))  # another type would have NumPy convert the column
         return slice(nodes.searchsorted(node), nodes.searchsorted(node, "right"))
 
@@ -59,7 +59,7 @@ class ScopeTree(Mapping[Scope, Iterator[Scope]]):
         return np.sort(self._with_keys(node << 32, (node + 1) << 32), kind="stable")
 
     def scopes(self, nodes: NDArray[np.integer]) -> Iterator[Scope]:
-        """Outermost first."""
+        """The scopes of some nodes, outermost first."""
         return map(self._scope, nodes[np.argsort(self.depths[nodes], kind="stable")].flat)
 
     def ending(self, ending: Scope) -> Rows:
@@ -111,9 +111,8 @@ def grow_tree(
 
     A place is a written scope, and then a line of `inner_paths` unless that is ABSENT.
     """
-    marked = Texts.split(
-        mark_levels(inner_paths + written.names.lines()).encode(), f"\n{BETWEEN_LEVELS}".encode()
-    )
+    terminators = f"\n{BETWEEN_LEVELS}".encode()
+    marked = Texts.split(mark_levels(inner_paths + written.names.lines()).encode(), terminators)
     names = TextTable()
     levels = names.number(marked)
     # Line n has the levels from bounds[n] to bounds[n + 1].
@@ -147,7 +146,7 @@ def _grow(
     node_of: Indexes,
     nodes: Indexes,
 ) -> int:
-    """A node's key is its parent and its name."""
+    """Find or add the node of each place, and count the nodes. A node's key is its parent and its name."""
     count, node_of[0] = 1, 0
     for place in range(places):
         while node_of[scopes[place]] == ABSENT:
@@ -155,9 +154,8 @@ def _grow(
             while node_of[parents[outermost]] == ABSENT:
                 outermost = parents[outermost]
             node, line = node_of[parents[outermost]], line_of[outermost]
-            node_of[outermost], count = _descend(
-                node, line, bounds, levels, keys, count, buckets, size, depths
-            )
+            node, count = _descend(node, line, bounds, levels, keys, count, buckets, size, depths)
+            node_of[outermost] = node
         node, line = node_of[scopes[place]], inner[place]
         if line != ABSENT:
             node, count = _descend(node, line, bounds, levels, keys, count, buckets, size, depths)

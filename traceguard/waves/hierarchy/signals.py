@@ -25,6 +25,7 @@ NameTest: TypeAlias = Callable[[str], object]
 
 ALIASES_KEPT = 3
 MAX_WIDTH = 1 << 20
+TEXT_KINDS = ("real", "string")
 TEXT_WIDTH = 8 * 256  # reals and strings are held as text, packed like a SystemVerilog string literal
 
 
@@ -41,7 +42,7 @@ class Signal(NamedTuple):
 
     @property
     def is_text(self) -> bool:
-        return self.kind in ("real", "string")
+        return self.kind in TEXT_KINDS
 
 
 class Declaration(NamedTuple):
@@ -56,7 +57,7 @@ class Declaration(NamedTuple):
 
 
 class NameFilter(NamedTuple):
-    """What a name has to meet. The first two look at its `name_pattern`, which a million nets may share."""
+    """Conditions on a name. The first two look at its `name_pattern`, which a million nets may share."""
 
     words: frozenset[str] = frozenset({""})  # it holds one of these, in any letter case
     test: NameTest | None = None
@@ -105,7 +106,7 @@ class Hierarchy:
         return self._by_scope.get(scope, [])
 
     def signals_within(self, scope: Scope) -> list[Signal]:
-        """Its own, and those of all scopes below it."""
+        """The signals of a scope and of all scopes below it."""
         return [signal for signal in self.signals if within(signal.scope, scope)]
 
     def select(
@@ -136,11 +137,11 @@ class Hierarchy:
         return {signal: 1 for child in self.children.get(scope, ()) for signal in self.signals_in(child)}
 
     def size(self, scope: Scope) -> int:
-        """The number of its own signals."""
+        """The number of signals directly in a scope."""
         return len(self.signals_in(scope))
 
     def total_size(self, scope: Scope) -> int:
-        """The number of signals in it and below it."""
+        """The number of signals in a scope and below it."""
         return sum(len(own) for holder, own in self._by_scope.items() if within(holder, scope))
 
     @cached_property
@@ -205,7 +206,7 @@ class Hierarchy:
         return children
 
     def in_order(self, scopes: Iterable[Scope]) -> list[Scope]:
-        """Some of its scopes, in the order of all."""
+        """Sort some scopes into the order of `scopes`."""
         return list(filter(set(scopes).__contains__, self.scopes))
 
     def scopes_ending(self, ending: Scope) -> list[Scope]:
@@ -219,10 +220,9 @@ class Hierarchy:
         return plain | {signal.path: signal for signal in every}
 
     def below(self, scope: Scope) -> Iterator[Signal]:
-        members = self.members(scope)
-        yield from (
-            signal for name, signal in members.items() if (signal.scope, signal.name) == (scope, name)
-        )
+        for name, signal in self.members(scope).items():
+            if (signal.scope, signal.name) == (scope, name):
+                yield signal
         for child in self.children.get(scope, ()):
             yield from self.below(child)
 
@@ -267,7 +267,7 @@ class Hierarchy:
         return [signal.path for signal in self.signals]
 
     def paths_like(self, name: str, scope: Scope = ()) -> list[str]:
-        """Those within a scope among which to look for a misspelt name. Of very many, only the likely."""
+        """The paths in a scope among which to look for a misspelt name. Of very many, only the likely."""
         return [signal.path for signal in self.signals_within(scope)]
 
 
@@ -321,7 +321,7 @@ class Selection:
         return self._merged(self._near._counted_within(scope, most_wires), most_wires)
 
     def distinct_in_children(self, scope: Scope, most_wires: int) -> dict[Signal, int]:
-        """The same for the signals of a scope's children."""
+        """The signals of a scope's children, with their aliases merged as in `distinct_within`."""
         return self._merged(self._near._counted_in_children(scope, most_wires), most_wires)
 
     def _merged(self, counts: Mapping[Signal, int], most_wires: int | None) -> dict[Signal, int]:

@@ -10,8 +10,6 @@ from traceguard.waves.formats.csv.sheet import Row, Sheet
 from traceguard.waves.formats.streams import InputStream
 from traceguard.waves.source import Source
 
-__all__ = ["open_csv"]
-
 _NUMBER = re.compile(r"[-+]?[\d.,]+(e[-+]?\d+)?|0x[\da-f]+|x+", re.IGNORECASE)
 
 

@@ -29,8 +29,9 @@ _EXPONENT = re.compile(r"-?\d+([.,]\d+)?e[-+]\d+", re.IGNORECASE)
 
 
 class Column:
+    """The cells under one heading. In `text`, a newline ends each cell."""
+
     def __init__(self, file: str, heading: str, text: bytes, lines: Times) -> None:
-        """In `text`, a newline ends each cell."""
         self.heading = heading
         self.text = text
         self._file = file
@@ -77,13 +78,13 @@ class Column:
 
     @property
     def holds_words(self) -> bool:
-        """Such as the `"Stream Beat"` of a System ILA, whose radix is still given as HEX."""
+        """Whether most cells are words, such as a System ILA's `Stream Beat`, whose radix says HEX."""
         cells = self.text[:2048].lower().replace(b" ", b"").split(b"\n")[:-1]
         return 2 * sum(not _VALUE.fullmatch(cell) for cell in cells) > len(cells)
 
     @property
     def ends_in_a_stub(self) -> bool:
-        """The last cell is the start of the one above, or shorter than others that are padded alike."""
+        """Whether the last cell looks truncated: it begins the one above, or lacks the others' padding."""
         others, last = self.lengths[:-1], self.lengths[-1]
         if not len(others) or last >= others[-1]:
             return False
@@ -114,14 +115,12 @@ class Column:
         return values.value.astype(np.int64)
 
     def bits(self, radix: Radix, width: int, misfit: str = "") -> Logic:
-        """A cell of nothing but x, or of z, stands for the whole width."""
+        """Read the cells as numbers in a radix. A cell of only x, or only z, stands for the whole width."""
         misfit = misfit or f"which is no {RADIX_NAMES[radix]} value of {counted(width, 'bit')}."
         self._refuse((self.lengths == 0) | (self.lengths > width + _SPARE_DIGITS), misfit)
         digits = self._digits()
         if digits.max() < radix:
-            value, too_large = (
-                _decimal(digits, width, False) if radix == 10 else _packed(digits, radix, width)
-            )
+            value, too_large = _words(digits, radix, width)
             self._refuse(too_large, misfit)
             return Logic.from_words(width, value)
         is_sign = np.zeros(digits.shape, bool)
@@ -131,19 +130,14 @@ class Column:
         self._refuse(((digits >= radix) & (digits != _PAD) & ~is_unknown & ~is_sign).any(axis=0), misfit)
         if radix == 10:  # a decimal digit is no group of bits, so all of them are unknown or none
             self._refuse(is_unknown.any(axis=0) & (digits < radix).any(axis=0), misfit)
-        known = np.where(digits < radix, digits, 0)
-        value, too_large = (
-            _decimal(known, width, is_negative) if radix == 10 else _packed(known, radix, width)
-        )
+        value, too_large = _words(np.where(digits < radix, digits, 0), radix, width, is_negative)
         self._refuse(too_large, misfit)
-        return (
-            _with_unknowns(value, digits, radix, width)
-            if is_unknown.any()
-            else Logic.from_words(width, value)
-        )
+        if is_unknown.any():
+            return _with_unknowns(value, digits, radix, width)
+        return Logic.from_words(width, value)
 
     def _digits(self) -> Plane:
-        """A row for each place, the least significant first."""
+        """The digits of all cells, with a row for each place, the least significant first."""
         codes, longest = np.frombuffer(self.plain.translate(_DIGITS), np.uint8), int(self.lengths.max())
         if self.lengths.min() == longest:
             return np.ascontiguousarray(codes.reshape(len(self), longest + 1)[:, -2::-1].T)
@@ -164,8 +158,10 @@ class Column:
             )
 
 
-def _packed(digits: Plane, radix: Radix, width: int) -> tuple[Plane, Mask]:
-    """The words of digits in a radix that is a power of two, and the rows that have bits past the width."""
+def _words(digits: Plane, radix: Radix, width: int, is_negative: Mask | bool = False) -> tuple[Plane, Mask]:
+    """The words that digits stand for, and the rows that do not fit the width. Only decimals have a sign."""
+    if radix == 10:
+        return _decimal(digits, width, is_negative)
     size = radix.bit_length() - 1
     words = np.zeros((word_count(width) + 1, digits.shape[1]), np.uint64)
     too_large = np.zeros(digits.shape[1], bool)
@@ -197,13 +193,13 @@ def _decimal(digits: Plane, width: int, is_negative: Mask | bool) -> tuple[Plane
 
 
 def _with_unknowns(value: Plane, digits: Plane, radix: Radix, width: int) -> Logic:
-    every_bit = _packed(np.ones((width, 1), np.uint8), 2, width)[0]
+    every_bit = _words(np.ones((width, 1), np.uint8), 2, width)[0]
     planes = []
     for marked in (digits == _Z, (digits == _X) | (digits == _Z)):
         if radix == 10:
             plane, is_whole = np.zeros_like(value), marked.any(axis=0)
         else:
-            plane = _packed(marked * np.uint8(radix - 1), radix, width)[0]
+            plane = _words(marked * np.uint8(radix - 1), radix, width)[0]
             is_whole = (marked | (digits == _PAD)).all(axis=0)
         plane[is_whole] = every_bit
         planes.append(plane)

@@ -20,16 +20,14 @@ _ILA_COLUMNS = ("sample in buffer", "sample in window", "trigger", "gap")
 
 
 def read_ila(sheet: Sheet, headings: Row, line: int) -> OnChipCsv:
-    """Vivado and ChipScoPy."""
+    """Read the export of Vivado's ILA or of ChipScoPy."""
     radixes, line = sheet.radix_row(headings, line)
     columns = sheet.columns(headings, line)
     own: dict[str, Column] = {}
-    for column in columns:
+    for place, column in enumerate(columns):
         name = column.heading.lower()
         # ChipScoPy's GAP is the fourth column. Elsewhere, or in lower case beside TRIGGER, it is a probe.
-        is_probe = name == "gap" and (
-            len(own) < 3 or column is not columns[3] or _differ_in_case(columns[2:4])
-        )
+        is_probe = name == "gap" and (len(own) < 3 or place != 3 or _differ_in_case(columns[2:4]))
         if name in _ILA_COLUMNS and not is_probe:
             own.setdefault(name, column)
     if "gap" in own and radixes and not radixes[-1]:  # ChipScoPy gives GAP no radix
@@ -48,7 +46,7 @@ def read_ila(sheet: Sheet, headings: Row, line: int) -> OnChipCsv:
 
 
 def read_signaltap(sheet: Sheet, headings: Row, line: int, above: Sequence[Row]) -> OnChipCsv:
-    """SignalTap, and Gowin's GAO, which copies its layout but for the closing row."""
+    """Read the export of SignalTap, or of Gowin's GAO, which has the same layout without the closing row."""
     columns = sheet.columns(headings, line)
     time = next(column for column in columns if column.heading.lower().startswith("time unit"))
     columns.remove(time)
@@ -72,8 +70,8 @@ def read_signaltap(sheet: Sheet, headings: Row, line: int, above: Sequence[Row])
 
 
 def read_litescope(sheet: Sheet, headings: Row, line: int) -> OnChipCsv:
-    """A row of widths, then two rows of binary values for each sample."""
-    line, widths = next(((n, row) for n, row in sheet.top() if n > line), (line, []))
+    """Read LiteScope's export: a row of widths, then two rows of binary values for each sample."""
+    line, widths = sheet.row_after(line)
     width_of = {heading: width for heading, width in zip(headings, widths, strict=False) if heading}
     columns = sheet.columns(headings, line)
     channels = {}
@@ -94,7 +92,7 @@ def _differ_in_case(columns: Sequence[Column]) -> bool:
 
 
 def _grouped(column: Column, group: Row, by_name: dict[str, Column]) -> ColumnFormat:
-    """A group's line lists its bits and then, in SignalTap, its radix."""
+    """The format of a column that may be a group, whose line lists its bits and, in SignalTap, its radix."""
     if not group:
         return ColumnFormat.of(column)
     is_bit = group[-1].lower() in by_name or "[" in group[-1]
@@ -115,7 +113,7 @@ def _blank_rows(columns: Sequence[Column]) -> Mask:
 
 
 def _is_signaltap(sheet: Sheet, headings: Row, rows: int) -> bool:
-    """By how it spells names or ends rows; failing that, by a row more than a buffer's power of two."""
+    """Tell SignalTap from GAO by its names or row endings, or else by one row more than a power of two."""
     names = " ".join(headings)
     if re.search(r"\d\.\.\d|\|", names):
         return True

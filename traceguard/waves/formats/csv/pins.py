@@ -26,14 +26,14 @@ _SIGROK_TIME = re.compile(r"time( \(sample_rate\))?|samples|\w+seconds", re.IGNO
 
 
 class PinCsv(CsvSource):
-    """Rows are moments, and a clock is a channel like any other."""
+    """A capture whose rows are moments in time, and whose clock is a channel like any other."""
 
     one_step_per_cycle = False
     is_pin_capture = True
 
 
 class CycleCsv(CsvSource):
-    """Rows are cycles, unless the user names a column as the clock."""
+    """A table whose rows are cycles, unless the user names a column as the clock."""
 
     def for_clock(self, name: str | None) -> Source:
         found = self.hierarchy.matching(name.split()[-1]) if name and name.strip() else []
@@ -49,7 +49,7 @@ def is_saleae(headings: Row) -> bool:
 
 
 def read_timed(sheet: Sheet, headings: Row, line: int) -> Source:
-    """Saleae Logic, a bench analyser's listing, or a table of somebody's own."""
+    """Read the export of Saleae Logic, a bench analyser's listing, or a user's own table."""
     radixes, line = sheet.radix_row(headings, line)
     columns = sheet.columns(headings, line)
     stated = dict(zip(columns, radixes, strict=False))
@@ -74,7 +74,7 @@ def read_timed(sheet: Sheet, headings: Row, line: int) -> Source:
 
 
 def read_sigrok(sheet: Sheet, top: Sequence[tuple[int, Row]]) -> Source | None:
-    """Its comments have the names and the sample rate. By default, its heading only says `logic`."""
+    """Read a sigrok export, whose comments give the names and sample rate. Returns None for other files."""
     comments = "\n".join(",".join(filter(None, row)) for _, row in top[:20])
     named = _SIGROK_CHANNELS.search(comments)
     table = [(line, row) for line, row in top if sum(map(bool, row)) >= sheet.usual_width and _is_data(row)]
@@ -106,7 +106,7 @@ def _sigrok_ticks(first: Column, is_time: bool, comments: str) -> tuple[Times, T
 
 
 def _is_data(row: Row) -> bool:
-    """Or a heading: anything but sigrok's comments, whose `;` may have been taken for a separator."""
+    """Whether a row is data or a heading, and not a comment, whose `;` may have been read as a separator."""
     return ":" not in "".join(row) and not row[0].startswith(";")
 
 
@@ -121,7 +121,7 @@ def _take(columns: list[Column], heading: re.Pattern[str]) -> Column | None:
 
 
 def _ticks(column: Column | None, rows: int, as_written: bool = False) -> tuple[Times, Timescale | None]:
-    """`as_written` keeps whole numbers in their own unit, so that an export shows the times of its dump."""
+    """The times of the rows. `as_written` keeps whole numbers in their unit, as an export's dump had them."""
     if column is None:
         return np.arange(rows), None
     heading = _TIME.fullmatch(column.heading)

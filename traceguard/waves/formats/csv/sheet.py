@@ -33,12 +33,10 @@ class Sheet:
         self.truncation = stream.truncation
         if self.truncation:
             self.data = self.data[: self.data.rfind(b"\n") + 1]
-        last_lines = self.data[-(1 << 18) :].decode(errors="replace").splitlines()
-        self._last_lines = [
-            line
-            for line in last_lines[-200:]
-            if line.strip(_SEPARATORS + ' "') and not line.startswith(_COMMENTS)
-        ][-9:]
+        self._lacks_line_end = not self.data.endswith((b"\n", b"\r"))
+        last_lines = self.data[-(1 << 18) :].decode(errors="replace").splitlines()[-200:]
+        filled = [line for line in last_lines if line.strip(_SEPARATORS + ' "')]
+        self._last_lines = [line for line in filled if not line.startswith(_COMMENTS)][-9:]
         for separator in _SEPARATORS:
             if 2 * sum(separator in line for line in self._last_lines) > len(self._last_lines):
                 self._separator = separator
@@ -51,21 +49,23 @@ class Sheet:
     @cached_property
     def usual_width(self) -> int:
         """How many cells a row of samples fills."""
-        widths = sorted(
-            sum(bool(cell.strip(' "')) for cell in line.split(self._separator)) for line in self._last_lines
-        )
+        rows = (line.split(self._separator) for line in self._last_lines)
+        widths = sorted(sum(bool(cell.strip(' "')) for cell in row) for row in rows)
         return widths[len(widths) // 2]
 
     def top(self) -> Iterator[tuple[int, Row]]:
-        """The first rows that are not blank, each after its line number."""
+        """Yield the line number and the cells of the first rows that are not blank."""
         with self._rows(0) as rows:
             for line, row in enumerate(islice(rows, MOST_ROWS_ABOVE), 1):
                 if any(cells := [cell.strip() for cell in row]):
                     yield line, cells
 
+    def row_after(self, line: int) -> tuple[int, Row]:
+        return next(((n, cells) for n, cells in self.top() if n > line), (line, []))
+
     def radix_row(self, headings: Row, line: int) -> tuple[Row, int]:
         """What a row `Radix - HEX,...` says of each column, and the last line above the data."""
-        following, row = next(((n, cells) for n, cells in self.top() if n > line), (line, []))
+        following, row = self.row_after(line)
         if not any(cell.lower().startswith("radix") for cell in row):
             return [], line
         cells = zip_longest(headings, row, fillvalue="")
@@ -90,13 +90,13 @@ class Sheet:
             for heading, text in zip(headings, texts, strict=False)
             if heading
         ]
-        if not self.data.endswith((b"\n", b"\r")) and not self.truncation and columns[-1].ends_in_a_stub:
+        if self._lacks_line_end and not self.truncation and columns[-1].ends_in_a_stub:
             self.truncation = f"line {line_of_row[-1]} stops in the middle of a value"
             return [column.without_last_row() for column in columns]
         return columns
 
     def _batches(self, width: int, line: int) -> Iterator[tuple[np.ndarray, Sequence[Row]]]:
-        """Rows of one length, with their line numbers."""
+        """Yield the rows of samples in batches of equally long rows, with their line numbers."""
         with self._rows(line) as reader:
             while rows := list(islice(reader, max(16, CELLS_AT_ONCE // width))):
                 lines = np.arange(line + 1, line + 1 + len(rows))
@@ -112,11 +112,7 @@ class Sheet:
             return False
         if len(row) >= width and not "".join(row[width:]).strip():
             return True
-        if (
-            len(row) < width
-            and line == len(self.data.splitlines())
-            and not self.data.endswith((b"\n", b"\r"))
-        ):
+        if len(row) < width and self._lacks_line_end and line == len(self.data.splitlines()):
             self.truncation = f"line {line} stops after {counted(len(row), 'cell')} of {width}"
             return False
         raise TraceguardError(

@@ -19,16 +19,15 @@ _LATEST = 2.0**62
 
 
 def numbers(column: Column) -> Plane:
-    """With a point or a comma for the decimal mark."""
+    """Read the cells as floats, with a point or a comma for the decimal mark."""
     cells = column.text.replace(b",", b".").split()
     try:
         values = np.array(cells if len(cells) == len(column) else column.cells, float)
     except ValueError:
         values = np.array([_number(cell) for cell in column.cells])
     if not (is_time := np.abs(values) < _LATEST).all():
-        raise column.error(
-            int(is_time.argmin()), "where a time should be. Remove the row if it is no sample."
-        )
+        row = int(is_time.argmin())
+        raise column.error(row, "where a time should be. Remove the row if it is no sample.")
     return values
 
 
@@ -40,7 +39,7 @@ def _number(cell: bytes) -> float:
 
 
 def nanoseconds(column: Column, unit: float | None) -> Plane | None:
-    """`unit` is the heading's, in nanoseconds. None for whole numbers that have no unit anywhere."""
+    """Read times as nanoseconds, given the heading's unit. Returns None for whole numbers with no unit."""
     if _DATE.match(column.plain):  # Logic 2 can write the time of day
         cells = re.sub(rb"(?:z|[-+]\d\d:\d\d)\n", b"\n", column.plain).upper().split()
         try:
@@ -61,7 +60,7 @@ def nanoseconds(column: Column, unit: float | None) -> Plane | None:
 
 
 def ticks(column: Column, elapsed: Plane) -> tuple[Times, Timescale]:
-    """Nanoseconds from the first row, or picoseconds if rows lie closer than that."""
+    """Convert nanoseconds to ticks from the first row. A tick is 1 ns, or 1 ps if rows lie closer."""
     refuse_disorder(column, elapsed)
     elapsed = elapsed - elapsed[0]
     is_fine = bool((np.diff(np.rint(elapsed)) == 0).any())

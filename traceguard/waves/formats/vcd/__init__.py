@@ -4,11 +4,9 @@ from traceguard.waves.formats.streams import InputStream
 from traceguard.waves.formats.vcd.source import VcdSource
 from traceguard.waves.source import Source
 
-__all__ = ["VcdSource", "open_vcd"]
-
 
 def open_vcd(stream: InputStream) -> Source:
-    """A simulation, or the export of an on-chip analyser."""
+    """Open a VCD as a simulation or, if its header shows that it is one, as an on-chip capture."""
     source = VcdSource(stream)
     version = source.header.notes.get("version", "")
 
@@ -17,9 +15,9 @@ def open_vcd(stream: InputStream) -> Source:
         return any(signal.name == name and len(signal.scope) <= 1 for signal in named)
 
     if version.startswith("traceguard") and has("_SAMPLE"):
-        from traceguard.waves.formats.vcd.captures import CutCapture
+        from traceguard.waves.formats.vcd.captures import SlicedCapture
 
-        return CutCapture(source)
+        return SlicedCapture(source)
     if version.startswith("Vivado v") or (has("_TRIGGER") and has("_WINDOW")):
         from traceguard.waves.formats.vcd.captures import IlaCapture
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -15,18 +16,13 @@ from traceguard.waves.formats.streams import InputStream
 from traceguard.waves.formats.vcd.source import VcdSource
 from traceguard.waves.hierarchy.signals import Signal
 from traceguard.waves.logic import Logic, Mask
-from traceguard.waves.memory import TableSource
-from traceguard.waves.source import Progress, Source
+from traceguard.waves.source import Progress, Source, TableSource
 from traceguard.waves.windows import Windows, rises
 
 MAX_SAMPLES = 1 << 24
 
 _SAMPLE_MARK = re.compile(rb"\$comment\s+Sample\s+(-?\d{1,9})\s")
 _TIMESTAMP = re.compile(rb"(?<!\S)#(\d{1,18})\s")
-
-
-def _wire_signal(wire: int) -> Signal:
-    return Signal("", (), "", 1, (wire,))
 
 
 class _Recording:
@@ -41,7 +37,7 @@ class _Recording:
         parts = []
         for block, own in zip(self._blocks, np.split(times, seams), strict=True):
             steps = np.searchsorted(block.times, own, side="right") - 1
-            parts.append(block[_wire_signal(wire)].at(steps.astype(np.int32)))
+            parts.append(block.wire(wire).at(steps.astype(np.int32)))
         return Logic.stack(parts).compact()
 
     def high(self, wire: int | None, times: Times) -> Mask:
@@ -61,7 +57,7 @@ class _Capture(Source):
         self.hierarchy = probe_hierarchy([d for d in written.header.declarations if d.wire != drawn_clock])
         self._written = written
         self._clock = drawn_clock
-        self._always_read = [_wire_signal(wire) for wire in (drawn_clock, *marks) if wire is not None]
+        self._always_read = [Signal("", (), "", 1, (w,)) for w in (drawn_clock, *marks) if w is not None]
 
     @property
     def as_written(self) -> Source:
@@ -77,17 +73,12 @@ class _Capture(Source):
         if not self.windows or not self.windows.starts:
             raise TraceguardError(f"{self.name} holds no samples. Did the analyser trigger?")
         times = times[self.windows.rows]
-        table = TableSource(
-            self.name,
-            self.hierarchy,
-            times,
-            lambda wire: recording.at(wire, times),
-            self.windows.segment_starts,
-        )
+        column = partial(recording.at, times=times)
+        table = TableSource(self.name, self.hierarchy, times, column, self.windows.segment_starts)
         yield from table.blocks(signals)
 
     def _row_times(self, recording: _Recording) -> Times:
-        """A sample is written in the timestamp of its drawn edge, not before it."""
+        """The time of each row. A sample is written in the timestamp of its drawn edge, not before it."""
         return recording.rising_edges(self._clock)
 
     @abstractmethod
@@ -100,7 +91,7 @@ def _wires_named(source: VcdSource, *names: str) -> list[int | None]:
 
 
 class IlaCapture(_Capture):
-    """Vivado and ChipScoPy: a tick is a sample, and one in which nothing changed has no timestamp."""
+    """A VCD of Vivado or ChipScoPy. A tick is a sample, and one without a change has no timestamp."""
 
     def __init__(self, written: VcdSource) -> None:
         self._marks = _wires_named(written, "_TRIGGER", "_WINDOW", "_GAP")
@@ -124,8 +115,8 @@ class IlaCapture(_Capture):
         return Windows(times - np.maximum.accumulate(np.where(opens, times, 0)), rises(trigger), gap)
 
 
-class CutCapture(_Capture):
-    """What `--save` writes of any capture. It keeps the analyser's times, and `_SAMPLE` toggles at each."""
+class SlicedCapture(_Capture):
+    """The slice that `--save` writes of a capture. `_SAMPLE` toggles at each of the analyser's times."""
 
     def __init__(self, written: VcdSource) -> None:
         toggle, *self._marks = _wires_named(written, "_SAMPLE", "_TRIGGER", "_WINDOW")
@@ -152,7 +143,7 @@ class LiteScopeCapture(_Capture):
 
 
 class SignalTapCapture(_Capture):
-    """Comments in the body number some samples, from the trigger."""
+    """A VCD of SignalTap. Comments in its body number some samples, counting from the trigger."""
 
     def __init__(self, written: VcdSource, clock: int, numbered: dict[int, int]) -> None:
         self._numbered = numbered
@@ -161,7 +152,7 @@ class SignalTapCapture(_Capture):
 
     @staticmethod
     def of(written: VcdSource, stream: InputStream) -> SignalTapCapture | None:
-        """None for a Quartus simulation, whose header is the same."""
+        """Read a Quartus VCD as a capture. Returns None for a simulation, whose header is the same."""
         # The initial values are shorter than the header.
         opening = stream.peek(written.header.body.offset + (1 << 16))
         first = _SAMPLE_MARK.search(opening)

@@ -9,8 +9,8 @@ import numpy as np
 from traceguard.kernels import Indexes, Ints, inline, kernel
 from traceguard.kernels.bits import prefetch, shift_right
 from traceguard.waves.changes import Block, Changes
+from traceguard.waves.formats.vcd.body import Piece
 from traceguard.waves.formats.vcd.events import LONG, NARROW, RESUME, SLOT_SHIFT, TIME, UNKNOWN
-from traceguard.waves.formats.vcd.pieces import Piece
 from traceguard.waves.logic import Logic, word_count
 
 # The words of events in a block. Each wire costs some calls per block, so more wires make larger blocks.
@@ -39,17 +39,17 @@ class Grouper:
         self._unknown = ~self._value >> (64 - bits)
 
     def blocks(self, pieces: Iterable[Piece], at_once: bool = False) -> Iterator[Block]:
-        """A block stops before the latest timestamp, since the next piece may add to that."""
+        """Group pieces into blocks, which stop before the latest timestamp: the next piece may add to it."""
         waiting: list[Piece] = []
         words, time = 0, -1
         for piece in pieces:
             waiting.append(piece)
             words += len(piece.events)
             if (at_once or words >= self._block_words) and piece.last_time > time:
-                whole, cut = piece.events, piece.last_time_event
-                piece.events = whole[:cut]
+                whole, seam = piece.events, piece.last_time_event
+                piece.events = whole[:seam]
                 yield from self._group(waiting)
-                piece.events = whole[cut:].copy()
+                piece.events = whole[seam:].copy()
                 piece.counts = np.minimum(piece.counts, len(piece.events))
                 waiting, words = [piece], len(piece.events)
             time = max(time, piece.last_time)
@@ -67,9 +67,8 @@ class Grouper:
         value[carried] = self._value
         unknown[carried[still_unknown]] = self._unknown[still_unknown]
         table = np.stack([self._sizes, first_row, first_word, np.zeros_like(rows)], axis=1)
-        table[self._slot_of_word[still_unknown], _UNKNOWN_UNTIL] = (
-            first_row[self._slot_of_word[still_unknown]] + 1
-        )
+        unknown_slots = self._slot_of_word[still_unknown]
+        table[unknown_slots, _UNKNOWN_UNTIL] = first_row[unknown_slots] + 1
         times = np.empty(sum(piece.times for piece in pieces) + 1, np.int64)
         resumes = np.empty(sum(piece.resumes for piece in pieces), np.int64)
         state = np.array([-1, 0], np.int64)

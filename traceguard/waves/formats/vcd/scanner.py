@@ -1,4 +1,4 @@
-"""The kernel that turns the text of a VCD body into events.
+"""The kernel that turns the text of a VCD body into events, and its tables of id codes.
 
 It runs four short loops, so that only the last needs unpredictable branches: find the separators, classify
 the tokens, drop the changes that nobody wants, and decode the rest.
@@ -6,10 +6,14 @@ the tokens, drop the changes that nobody wants, and decode the rest.
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
 from traceguard.kernels import Bytes, Indexes, Ints, inline, kernel
-from traceguard.kernels.bits import bytes_between, clear_lowest, load_word, trailing_zeros
+from traceguard.kernels.bits import bytes_between, clear_lowest, load_word, shift_left, trailing_zeros
 from traceguard.kernels.texts import ABSENT, bucket_of, number_in
-from traceguard.waves.formats.vcd.codes import AS_CHANGE, AS_CODE, tag_of, use_in
 from traceguard.waves.formats.vcd.events import (
     BAD_DIGIT,
     RESUME,
@@ -20,6 +24,7 @@ from traceguard.waves.formats.vcd.events import (
     write_narrow,
     write_text,
 )
+from traceguard.waves.formats.vcd.header import Header
 from traceguard.waves.formats.vcd.tokens import (
     DOLLAR,
     END,
@@ -31,6 +36,12 @@ from traceguard.waves.formats.vcd.tokens import (
     keyword_of,
     token_before,
 )
+
+UNWANTED = -1
+AS_CODE, AS_CHANGE = 1, 2  # a token is an unwanted id code, or a digit and such a code
+
+_BYTES_TO_REPAY = 32  # of changes, for the work of listing one code as skippable
+_USE_SHIFT = 60  # where a bucket of `skippable` holds AS_CODE or AS_CHANGE, above its tag
 
 MARGIN = 128  # readable bytes that the text needs on both sides
 
@@ -44,11 +55,74 @@ RESUMES, STATE_SIZE = 9, 10
 # The outcomes of a scan.
 DONE, FULL, BAD_TOKEN, BAD_TIME, BACKWARDS, BAD_CODE, BAD_VALUE, WIDE_VALUE, BAD_KEYWORD = range(9)
 
-_HASH, _POINT, _0, _1, _9, _B, _R, _S = b"#.019brs"
+_HASH, _POINT, _0, _1, _9, _B, _R, _S, _X, _Z = b"#.019brsxz"
 _DUMPON, _DUMPOFF, _DUMPALL, _DUMPVARS = (
     int.from_bytes(word, "little") for word in (b"dumpon", b"dumpoff", b"dumpall", b"dumpvars")
 )
 _LATEST_TIME = (1 << 63) - 1
+
+
+class CodeTables(NamedTuple):
+    """The tables in which `scan` looks up id codes. A wanted wire's *slot* is its place among the wanted.
+
+    `skippable` holds unwanted tokens, one per bucket, so that most changes are dropped without a branch.
+    Whatever it does not hold is looked up among the header's codes.
+    """
+
+    skippable: NDArray[np.int64]
+    skippable_bits: int
+    codes: NDArray[np.uint8]
+    code_bounds: NDArray[np.int32]
+    buckets: NDArray[np.int32]
+    bucket_bits: int
+    slots: NDArray[np.int32]  # by wire
+
+
+def code_tables(header: Header, wanted: list[int], body_size: int | None) -> CodeTables:
+    codes, table = header.codes, header.declarations
+    slots = np.full(len(codes), UNWANTED, np.int32)
+    slots[wanted] = np.arange(len(wanted))
+    is_worthwhile = body_size is None or body_size >= _BYTES_TO_REPAY * len(codes)
+    unwanted = np.flatnonzero((slots == UNWANTED) & is_worthwhile).astype(np.int32)
+    bits = len(unwanted).bit_length() + (5 if len(unwanted) < 1 << 14 else 3)
+    skippable = np.zeros(1 << bits, np.int64)
+    width_of_form = np.array([form.width for form in table.forms], np.int32)
+    widths = width_of_form[table.form_of[table.first_rows(unwanted)]]
+    _list_skippable(codes.array, codes.bounds, unwanted, widths, len(unwanted), skippable, bits)
+    return CodeTables(skippable, bits, codes.array, codes.bounds, codes.buckets, codes.bits, slots)
+
+
+@inline
+def tag_of(word: int, length: int) -> int:
+    """The tag of a token that starts with this word: its first seven bytes, below its length, up to 8."""
+    return word & ~shift_left(-1, 8 * min(length, 7)) | min(length, 8) << 56
+
+
+@inline
+def use_in(difference: int) -> int:
+    """A token's use (AS_CODE, AS_CHANGE or 0), given the XOR of its tag with its bucket of `skippable`."""
+    return 0 if shift_left(difference, 64 - _USE_SHIFT) else difference >> _USE_SHIFT
+
+
+@inline
+def _allow_skipping(word: int, length: int, use: int, skippable: Ints, bits: int) -> None:
+    if length < 8:
+        tag = tag_of(word, length)
+        skippable[bucket_of(tag, bits)] = tag | use << _USE_SHIFT
+
+
+@kernel
+def _list_skippable(
+    text: Bytes, bounds: Indexes, wires: Indexes, widths: Indexes, count: int, skippable: Ints, bits: int
+) -> int:
+    for code in range(count):
+        start, end = bounds[wires[code]], bounds[wires[code] + 1] - 1
+        word, length = load_word(text, start), end - start
+        _allow_skipping(word, length, AS_CODE, skippable, bits)
+        if widths[code] == 1:
+            for digit in (_Z, _X, _0, _1):
+                _allow_skipping(shift_left(word, 8) | digit, length + 1, AS_CHANGE, skippable, bits)
+    return count
 
 
 @inline
@@ -112,7 +186,7 @@ def _keep_wanted(count: int, firsts: Bytes, uses: Bytes, kept: Indexes) -> tuple
 
 @inline
 def _read_time(text: Bytes, start: int, end: int) -> int:
-    """-1 unless it is a whole number that fits. Migen writes `#15.0`."""
+    """Read a timestamp, or return -1 unless it is a whole number that fits. Migen writes `#15.0`."""
     time, at = 0, start
     while at < end and _0 <= text[at] <= _9:
         digit = text[at] & 15

@@ -12,12 +12,10 @@ from traceguard.kernels import expect_work
 from traceguard.waves.changes import Block
 from traceguard.waves.formats.prefetch import prefetched
 from traceguard.waves.formats.streams import InputStream
-from traceguard.waves.formats.vcd.body import Body, Stretch
-from traceguard.waves.formats.vcd.codes import code_tables
-from traceguard.waves.formats.vcd.commands import read_commands
+from traceguard.waves.formats.vcd.body import Body, PieceScanner, Stretch
 from traceguard.waves.formats.vcd.grouping import Grouper
 from traceguard.waves.formats.vcd.header import read_header
-from traceguard.waves.formats.vcd.pieces import PieceScanner
+from traceguard.waves.formats.vcd.scanner import code_tables
 from traceguard.waves.hierarchy.columnar import hierarchy_of
 from traceguard.waves.hierarchy.signals import Signal
 from traceguard.waves.source import Progress, Source, Timescale
@@ -33,7 +31,7 @@ class VcdSource(Source):
     def __init__(self, stream: InputStream) -> None:
         self.name = stream.name
         expect_work(stream.size or 0)
-        self.header = read_header(read_commands(stream.name, partial(_read_some, stream)))
+        self.header = read_header(stream.name, partial(_read_some, stream))
         self.hierarchy = hierarchy_of(self.header.declarations)
         self.timescale = Timescale.parse(self.header.notes.get("timescale", ""))
         self.is_pin_capture = bool(_PIN_ANALYSER.search(self.header.notes.get("version", "")))
@@ -54,7 +52,7 @@ class VcdSource(Source):
         grouper = Grouper(wires, [each.width for each in declared])
         stretches = self._file_stretches(body) if self._stream.is_plain_file else self._stream_stretches()
         is_live = self.is_urgent and self.is_pipe
-        blocks = grouper.blocks(body.pieces(stretches, reads_ahead=not is_live), at_once=is_live)
+        blocks = grouper.blocks(body.pieces(stretches, prefetch=not is_live), at_once=is_live)
         is_empty = True
         for block in prefetched(blocks) if (self._stream.size or 0) > STRETCH_SIZE else blocks:
             is_empty = False
@@ -70,7 +68,7 @@ class VcdSource(Source):
             raise TraceguardError(f"{self.name} has declarations but no values. Did the simulation run?")
 
     def _file_stretches(self, body: Body) -> Iterator[Stretch]:
-        """Each thread reads its own. Longer ones are quicker, but their events have to wait in memory."""
+        """Divide a plain file among threads. Longer stretches are quicker, but their events take memory."""
         start, size = self.header.body.offset, self._stream.size or 0
         while start < size:
             stop = min(start + STRETCH_SIZE * (2 if body.is_sparse else 1), size)

@@ -41,7 +41,7 @@ _MODULE, _BEGIN, _TASK, _FUNCTION, _FORK = (
 
 
 class Commands(NamedTuple):
-    """Scopes are numbered through the whole file, from 1. The top level is 0."""
+    """The commands in one text, as columns. Scopes are numbered from 1 through the file; the top is 0."""
 
     outcome: int
     size: int  # of the text that they take up
@@ -60,7 +60,7 @@ class Splitter:
         self._state, self._opened = np.zeros(_STATE_SIZE, np.int64), np.zeros(MAX_DEPTH + 1, np.int32)
 
     def split(self, text: bytes) -> Commands:
-        """The whole commands at the start of the text, with one space between their words."""
+        """Split off the whole commands at the start of the text, with one space between their words."""
         padded, state = bytearray().join([text, bytes(64)]), self._state
         marks, rows = np.empty(len(padded), np.int32), len(text) // len("$ $end") + 1
         table = np.empty((_COLUMNS, rows), np.int32)
@@ -103,7 +103,7 @@ def _note(text: Bytes, marks: Indexes, first: int, last: int, table: Indexes, at
 def _variable(
     text: Bytes, marks: Indexes, opening: int, count: int, table: Indexes, row: int, rows: int
 ) -> int:
-    """Fill its row and return its `$end`. That is `count` if it has not come yet, and -1 if it is bad."""
+    """Fill the row of a `$var` and return its `$end`: `count` if that is yet to come, or -1 if it is bad."""
     kind = token_after(marks, opening, count)
     width = token_after(marks, kind, count)
     code = token_after(marks, width, count)  # this may be `$end` itself
@@ -125,7 +125,7 @@ def _variable(
 
 @inline
 def _scope_name(text: Bytes, marks: Indexes, opening: int, closing: int) -> int:
-    """Its first word, or `closing`. Verilator may write no name, and LiteScope writes no kind."""
+    """The first token of a scope's name, or `closing`. Verilator may omit the name, LiteScope the kind."""
     first = token_after(marks, opening, closing)
     second = token_after(marks, first, closing)
     start, length = marks[first - 1] + 1, marks[first] - marks[first - 1] - 1

@@ -37,7 +37,7 @@ def token_before(marks: Indexes, token: int) -> int:
 
 @inline
 def token_after(marks: Indexes, token: int, count: int) -> int:
-    """`count` if there is none."""
+    """The next token that is not blank, or `count` if there is none."""
     token += 1
     while token < count and marks[token] == marks[token - 1] + 1:
         token += 1
@@ -46,7 +46,7 @@ def token_after(marks: Indexes, token: int, count: int) -> int:
 
 @inline
 def keyword_of(text: Bytes, marks: Indexes, token: int) -> int:
-    """Up to eight letters after the `$`, as a number; 0 for no keyword."""
+    """A token's first eight letters after its `$`, as a number, or 0 if it is no keyword."""
     start = marks[token - 1] + 1
     return key_of(text, start + 1, marks[token] - start - 1) if text[start] == DOLLAR else 0
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Collection, Sequence
+from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -12,10 +13,9 @@ import numpy as np
 import pywellen
 
 from traceguard.waves.changes import Times
-from traceguard.waves.formats.wellen.ghw_scalars import read_scalars
+from traceguard.waves.formats.wellen.ghw import GhwVariables
 from traceguard.waves.formats.wellen.sections import Extent, copy_fst, ghw_idle_time, read_fst
-from traceguard.waves.formats.wellen.variables import FstVariables, GhwVariables
-from traceguard.waves.hierarchy.signals import Declaration
+from traceguard.waves.hierarchy.signals import TEXT_KINDS, Declaration
 from traceguard.waves.logic import Logic
 from traceguard.waves.values import packed_texts, planes_of_bits
 
@@ -29,7 +29,7 @@ def is_open(number: int) -> bool:
 
 
 def open_file(number: int, path: str, in_use: Collection[int]) -> None:
-    """Those that are no longer in use make room for it."""
+    """Open a file under this number, after closing those that are no longer in use."""
     for unused in _files.keys() - in_use:
         _files.pop(unused).original.close()
     _files[number] = _File(path)
@@ -68,6 +68,28 @@ def rename(number: int, names: bytes) -> None:
         file.variables = FstVariables(pywellen.Waveform(str(copy)))
 
 
+class FstVariables:
+    """Finds pywellen's variable for a wire of an FST. pywellen numbers wires as the file does."""
+
+    def __init__(self, waveform: Any) -> None:
+        self._all = waveform.all_vars()
+
+    def find(self, declared: Declaration, row: int) -> tuple[Any, int] | None:
+        """The variable of a wire and its lowest bit, or None for an event or a part that pywellen joined."""
+        variable = self._with_id(f"SignalId({declared.wire})", (row, declared.wire))
+        return None if variable is None or (variable.bitwidth == 0 and declared.width) else (variable, 0)
+
+    def _with_id(self, wanted: str, likely_rows: tuple[int, ...]) -> Any:
+        for row in likely_rows:
+            if row < len(self._all) and str(self._all[row].signal_id) == wanted:
+                return self._all[row]
+        return self._by_id.get(wanted)
+
+    @cached_property
+    def _by_id(self) -> dict[str, Any]:
+        return {str(variable.signal_id): variable for variable in self._all}
+
+
 class _File:
     def __init__(self, path: str) -> None:
         self.original = open(path, "rb")  # noqa: SIM115 - `rename` may need it after it is deleted
@@ -79,7 +101,7 @@ class _File:
         if fst:
             self.variables, (self.names, self.extent) = FstVariables(waveform), fst
         else:
-            self.variables = ghw = GhwVariables(waveform, read_scalars(self.original))
+            self.variables = ghw = GhwVariables(waveform, self.original)
             histories = (variable.signal for variable in ghw.firsts)
             last = max((changes[len(changes) - 1][0] for changes in histories if len(changes)), default=0)
             self.names, self.extent = ghw.declarations, Extent(0, last + ghw_idle_time(path), [])
@@ -99,14 +121,12 @@ def _history(changes: Any, declared: Declaration) -> tuple[Times, Logic]:
 
 
 def _values(cells: Sequence[Any], declared: Declaration) -> Logic:
-    """pywellen gives a number where every bit is 0 or 1, and otherwise a string of digits."""
-    if declared.kind in ("real", "string"):
+    """Make a column of pywellen's values: numbers where every bit is 0 or 1, and otherwise strings."""
+    if declared.kind in TEXT_KINDS:
         return packed_texts([str(cell).encode() for cell in cells])
     if str not in set(map(type, cells)):
-        return Logic.from_numbers(
-            declared.width, np.array(cells, np.uint64 if declared.width <= 64 else object)
-        )
-    planes = np.array(
-        [planes_of_bits(cell) if isinstance(cell, str) else (cell, 0) for cell in cells], object
-    )
-    return Logic.from_numbers(declared.width, planes[:, 0], planes[:, 1])
+        dtype = np.uint64 if declared.width <= 64 else object
+        return Logic.from_numbers(declared.width, np.array(cells, dtype))
+    pairs = [planes_of_bits(cell) if isinstance(cell, str) else (cell, 0) for cell in cells]
+    value, unknown = np.array(pairs, object).T
+    return Logic.from_numbers(declared.width, value, unknown)

@@ -19,7 +19,7 @@ from traceguard.waves.hierarchy.declarations import (
     DeclarationsBuilder,
     Form,
 )
-from traceguard.waves.hierarchy.signals import MAX_WIDTH, TEXT_WIDTH, Kind
+from traceguard.waves.hierarchy.signals import MAX_WIDTH, TEXT_KINDS, TEXT_WIDTH, Kind
 
 _PADDING = 128  # zeros, which end every field of an entry that is cut short
 _ROWS = 1 << 13  # of variables, or of scopes, in one call of the kernel
@@ -43,7 +43,7 @@ _START, _END, _FIRST, _FOR_MEMBERS, _FOR_ELEMENTS, _OPEN_ROW = range(6)
 
 
 class NamesError(Exception):
-    """The message says what is wrong with the section."""
+    """A section of names cannot be read. The message says why."""
 
 
 def read_names(section: bytes) -> Declarations:
@@ -85,7 +85,7 @@ def _plain_entry(form: Form) -> bytes:
 
 def _form(type_code: int, length: int) -> Form:
     kind = _KINDS.get(type_code, "bits")
-    if kind in ("real", "string"):
+    if kind in TEXT_KINDS:
         return Form(TEXT_WIDTH, kind, False)
     if length > MAX_WIDTH:
         raise NamesError(f"a variable is wider than the limit of {MAX_WIDTH:,} bits")
@@ -102,7 +102,7 @@ def _text_end(section: Bytes, at: int) -> int:
 
 @inline
 def _number(section: Bytes, at: int) -> tuple[int, int]:
-    """Its low 32 bits, and where it ends. Each byte has seven of them, and says whether more follow."""
+    """Read a varint, seven bits to a byte. Returns its low 32 bits, and where it ends."""
     number, shift = section[at] & 127, 7
     while section[at] > 127:
         at += 1
@@ -113,7 +113,7 @@ def _number(section: Bytes, at: int) -> tuple[int, int]:
 
 @inline
 def _append(section: Bytes, start: int, end: int, names: Bytes, size: int) -> int:
-    """With one space between its words, as a VCD has it."""
+    """Append a name with one space between its words, as a VCD has it. Returns the new size of `names`."""
     first, is_apart = size, False
     for at in range(start, end):
         if section[at] > _SPACE:
@@ -189,7 +189,10 @@ def _variable(
 def _read_entries(
     section: Bytes, end: int, opened: Indexes, state: Ints, names: Bytes, table: Indexes, forms: Ints
 ) -> int:
-    """No name is longer than the section, so there is room for one more while they are shorter together."""
+    """Read entries until the section ends or the tables are full, and return which it was.
+
+    No name is longer than the section, so there is room for one more while they are shorter together.
+    """
     size, state[_VARIABLES], state[_SCOPES] = 0, 0, 0
     while state[_AT] < end:
         if size > end or max(state[_VARIABLES], state[_SCOPES]) == _ROWS:

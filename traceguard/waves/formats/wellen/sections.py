@@ -25,7 +25,7 @@ class Extent(NamedTuple):
 
 
 def read_fst(fst: BinaryIO) -> tuple[bytes, Extent]:
-    """Its section of names, unpacked, and its extent."""
+    """Read an FST's section of names, unpacked, and its extent."""
     file = _unwrapped(fst)
     start = end = 0
     resumes, names = [], b""
@@ -44,7 +44,7 @@ def read_fst(fst: BinaryIO) -> tuple[bytes, Extent]:
 
 
 def copy_fst(fst: BinaryIO, target: Path, names: bytes) -> None:
-    """With another section of names."""
+    """Copy an FST, replacing its section of names."""
     file = _unwrapped(fst)
     with target.open("wb") as copy:
         for kind, size in _sections(file):
@@ -67,7 +67,7 @@ def ghw_idle_time(path: str) -> int:
 
 
 def _unwrapped(fst: BinaryIO) -> BinaryIO | gzip.GzipFile:
-    """At its first section. A whole FST may be packed into one section of another."""
+    """The file, positioned at its first section. A whole FST may be packed into one section of another."""
     fst.seek(0)
     if fst.read(1)[0] != _WRAPPER:
         fst.seek(0)
@@ -77,7 +77,7 @@ def _unwrapped(fst: BinaryIO) -> BinaryIO | gzip.GzipFile:
 
 
 def _sections(file: BinaryIO | gzip.GzipFile) -> Iterator[tuple[int, int]]:
-    """The type of each, and the size of its content, which the caller has to read or skip."""
+    """Yield each section's type and the size of its content, which the caller has to read or skip."""
     while head := file.read(_SECTION.size):
         kind, length = _SECTION.unpack(head)
         if length < 8:
@@ -98,7 +98,7 @@ def _unpacked_names(kind: int, section: bytes) -> bytes:
 
 
 def _resumes(section: bytes) -> Iterator[int]:
-    """After a count come pairs: whether dumping turns on, and the time since the pair before."""
+    """Yield the times of $dumpon. After a count come pairs: whether dumping turns on, and a delay."""
     _, *fields = _varints(section)
     time = 0
     for is_on, delay in zip(fields[::2], fields[1::2], strict=True):

@@ -21,7 +21,7 @@ import numpy as np
 from traceguard.errors import TraceguardError
 from traceguard.isolation import Isolated, IsolatedError
 from traceguard.kernels import expect_work
-from traceguard.waves import memory
+from traceguard.waves import source
 from traceguard.waves.changes import Block, Changes, Times
 from traceguard.waves.formats.streams import InputStream, changed_error, file_stamp
 from traceguard.waves.formats.wellen.fst_names import NamesError, plain_names, read_names
@@ -56,12 +56,12 @@ class WellenSource(Source):
         self._ghw_wires = {} if isinstance(names, bytes) else {each.wire: each for each in reversed(names)}
         if not (self._table or self._ghw_wires):
             raise TraceguardError(f"{self.name} declares no signals. Does the testbench call $dumpvars?")
-        self._cut_wires = _widen_integers(self._table) if self._table and "GHDL" in writer else set()
+        self._truncated_wires = _widen_integers(self._table) if self._table and "GHDL" in writer else set()
         self.hierarchy = hierarchy_of(self._table) if self._table else Hierarchy(names)
         self.timescale = Timescale.parse(timescale)
 
     def ambiguity(self, signal: Signal) -> str | None:
-        if self._cut_wires.isdisjoint(signal.wires):
+        if self._truncated_wires.isdisjoint(signal.wires):
             return None
         return (
             f"{self.name} holds only the lowest bit of the integer {signal.path}, as GHDL's --fst writes it. "
@@ -86,8 +86,8 @@ class WellenSource(Source):
         }
         whole = Block(times, changes.__getitem__)
         for segment in whole.segments(np.searchsorted(times, resumes).tolist()):
-            for first in range(0, len(segment.times), memory.BLOCK_ROWS):
-                yield segment.between(first, min(first + memory.BLOCK_ROWS, len(segment.times)))
+            for first in range(0, len(segment.times), source.BLOCK_ROWS):
+                yield segment.between(first, min(first + source.BLOCK_ROWS, len(segment.times)))
 
     def _read_names(self, section: bytes) -> Declarations:
         expect_work(len(section))
@@ -112,7 +112,7 @@ class WellenSource(Source):
         return times, values
 
     def _open(self) -> None:
-        """After a fork or an interrupt, the decoder is a new one."""
+        """Have the decoder open the file unless it has. After a fork or an interrupt, it is a new one."""
         if self._decode("is_open"):
             return
         in_use = list(_in_use.copy())
@@ -142,15 +142,15 @@ class WellenSource(Source):
 
 
 def _widen_integers(table: Declarations) -> set[int]:
-    """Give their true width to those that GHDL 2 declares as one bit, and return their wires."""
-    cut = [number for number, form in enumerate(table.forms) if form == _ONE_BIT_INTEGER]
+    """Give their true width to the integers that GHDL 2 declares as one bit, and return their wires."""
+    narrow = [number for number, form in enumerate(table.forms) if form == _ONE_BIT_INTEGER]
     table.forms = [_INTEGER if form == _ONE_BIT_INTEGER else form for form in table.forms]
-    return set(table.wires[np.isin(table.form_of, cut)].tolist()) if cut else set()
+    return set(table.wires[np.isin(table.form_of, narrow)].tolist()) if narrow else set()
 
 
 @cache
 def _decoder(_process_id: int) -> Isolated:
-    """One serves all files, but a forked worker needs its own."""
+    """The process that runs pywellen. One serves all files, but a forked worker needs its own."""
     decoder = Isolated()
     atexit.register(decoder.close)
     return decoder
