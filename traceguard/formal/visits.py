@@ -23,7 +23,7 @@ from traceguard.waves.source import Source
 class Visits(NamedTuple):
     unvisited: Numbers  # reachable states, nearest first
     unobserved: list[str]  # variables that some trace lacks
-    strays: int  # distinct states of the traces that the model does not reach
+    strays: int  # states that the model does not reach, counted once for each trace that shows them
 
 
 def find_visits(

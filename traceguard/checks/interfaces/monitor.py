@@ -48,7 +48,7 @@ class InterfaceMonitor(AssertionMonitor):
         super().__init__(rules, [BoundSignal("reset", "in reset", IN_RESET), *shown], context)
         self._traffic = Traffic(transactions=None if fields is None else [])
         self._last_cycle = 0
-        self._raced = Counter[str]()
+        self._raced = Counter[tuple[str, bool]]()
         self._flushed_a_stall = False
         self._decoder: Decoder | None = None
         self._tracked: TrackedRules | None = None
@@ -114,7 +114,7 @@ class InterfaceMonitor(AssertionMonitor):
         checks = [*super().checks(), *(self._tracked.checks() if self._tracked else ())]
         for name, channel in self.channels.items():
             own = (check for check in checks if self._channel_of.get(check.rule) == name)
-            raced = [check for check in own if 0 < check.failures == self._raced[check.rule]]
+            raced = [check for check in own if 0 < check.failures == self._raced[_identity(check)]]
             if any(check.failures >= RACE_FAILURES for check in raced):
                 for violation in filter(None, (check.first_violation for check in raced)):
                     violation.blame, violation.raced = "race", channel.ready.signals
@@ -183,7 +183,7 @@ class InterfaceMonitor(AssertionMonitor):
 
     def _note_failures(self, rule: Rule, failures: Failures, samples: Samples) -> None:
         if rule.check.kind is CheckKind.STABILITY and (channel := self._channel(rule)):
-            self._raced[rule.check.rule] += channel.races(failures, samples)
+            self._raced[_identity(rule.check)] += channel.races(failures, samples)
             cycles = [*rule.check.failed_cycles, *np.sort(failures.cycles)[:MOST_FAILED_CYCLES].tolist()]
             rule.check.failed_cycles = cycles[:MOST_FAILED_CYCLES]
 
@@ -239,3 +239,8 @@ class Screen:
         if tried.any() and (tried & ~self._evaluate.truth(claim)).any():
             return None
         return int(np.count_nonzero(tried))
+
+
+def _identity(check: Check) -> tuple[str, bool]:
+    """A key for one of a monitor's checks. A rule on guessed payload has the name of that on sure payload."""
+    return check.rule, any(caveat.code is Caveat.GUESSED_PAYLOAD for caveat in check.caveats)
