@@ -70,6 +70,7 @@ ELSEWHERE = {  # how each starts
     "make bench": "it takes 30 GB",
     "python -m benchmarks": "it takes 30 GB",
     "wc -l": "it names a baseline of the benchmarks",
+    "ulimit -v": "test_hard_endings.py sets that limit",
     "gzip -dc": "it names a baseline of the benchmarks",
     "pip install": "it needs a package index; .ci/check-installs installs",
     "traceguard check runs/ --scheduler": "test_regression.py runs it on a cluster of its own",
