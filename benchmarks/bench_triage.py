@@ -15,5 +15,5 @@ def main():
         compare(f"{size_of(dump)}, {LINKS} interfaces, one violation", commands, "check", repeats=3)
         (cut,) = Path(folder).glob("*.vcd")
         print(
-            f"\nThe page has {page.stat().st_size // 1000} kB, and the cut {cut.stat().st_size // 1000} kB."
+            f"\nThe page has {page.stat().st_size // 1000} kB, and the slice {cut.stat().st_size // 1000} kB."
         )
