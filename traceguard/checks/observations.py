@@ -132,6 +132,7 @@ class Check:
     signals: Sequence[Signal] = ()  # to show, if it is on no interface
     ends: Sequence[str] = ()  # the interfaces of a flow
     failed_cycles: Sequence[int] = ()  # the first few, of a pair's stability rule
+    raced_failures: int = 0  # those for which ready rose in the stalled edge's own timestamp
     waived: int = 0  # failures that waivers cover
     waivers: Sequence[Waiver] = ()  # those that applied
     period_start: int = 0

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping
-from functools import lru_cache
 from typing import NamedTuple
 
 from traceguard.protocols.channel import IN_RESET
@@ -165,12 +164,7 @@ class Connection:
 
 
 def _ports_read(assertion: Assertion) -> set[str]:
-    return set().union(*map(_ports_of, assertion.expressions()))
-
-
-@lru_cache(4096)  # every interface of a protocol asks the same
-def _ports_of(expr: Expr) -> frozenset[str]:
-    return frozenset(expr.ports)
+    return {port for expr in assertion.expressions() for port in expr.ports}
 
 
 def _could_fail(assertion: Assertion, ports: Mapping[str, Expr]) -> bool:

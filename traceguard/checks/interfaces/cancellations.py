@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from traceguard.binding.binding import BoundSignal
+from traceguard.binding.names import is_bit
 from traceguard.binding.wires import BlockView
 from traceguard.checks.observations import Check, Coincidence
 from traceguard.checks.run import Checker
@@ -41,7 +42,7 @@ class Cancellations(Checker):
         self._bits = []
         for scope in (scope for scope in scopes if hierarchy.size(scope) <= _MOST_SIGNALS):
             for signal in hierarchy.signals_in(scope):
-                if signal.width == 1 and signal.kind == "bits" and signal.wires not in taken:
+                if is_bit(signal) and signal.wires not in taken:
                     taken.add(signal.wires)
                     self._bits.append(signal)
         del self._bits[_MOST_SIGNALS:]

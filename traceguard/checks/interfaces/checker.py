@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 
 from traceguard.binding.aliases import handshake_exprs
 from traceguard.binding.bind import Bindings
@@ -111,15 +111,14 @@ def _only_compared(binding: Binding) -> list[Signal]:
     """Return a pair's payload if its rules only watch it for changes. Beside a strobe, values count too."""
     if not binding.payload:
         return []
-    roles = tuple(binding.protocol.marked("payload"))
+    roles = binding.protocol.marked("payload")
     exprs = (expr for rule in binding.connection.rules() for expr in rule.assertion.expressions())
     if any(signal.masked for signal in binding.payload) or any(_uses_value(expr, roles) for expr in exprs):
         return []
     return [signal.expr.detail for signal in binding.payload if signal.expr.op == "signal"]
 
 
-@lru_cache(4096)
-def _uses_value(expr: Expr, roles: tuple[str, ...]) -> bool:
+def _uses_value(expr: Expr, roles: Sequence[str]) -> bool:
     uses = (use for use in expr.walk() if any(arg.op == "port" and arg.detail in roles for arg in use.args))
     return not all(map(_is_comparison_with_past, uses))
 

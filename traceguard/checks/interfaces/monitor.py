@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -48,7 +47,6 @@ class InterfaceMonitor(AssertionMonitor):
         super().__init__(rules, [BoundSignal("reset", "in reset", IN_RESET), *shown], context)
         self._traffic = Traffic(transactions=None if fields is None else [])
         self._last_cycle = 0
-        self._raced = Counter[tuple[str, bool]]()
         self._flushed_a_stall = False
         self._decoder: Decoder | None = None
         self._tracked: TrackedRules | None = None
@@ -114,7 +112,7 @@ class InterfaceMonitor(AssertionMonitor):
         checks = [*super().checks(), *(self._tracked.checks() if self._tracked else ())]
         for name, channel in self.channels.items():
             own = (check for check in checks if self._channel_of.get(check.rule) == name)
-            raced = [check for check in own if 0 < check.failures == self._raced[_identity(check)]]
+            raced = [check for check in own if 0 < check.failures == check.raced_failures]
             if any(check.failures >= RACE_FAILURES for check in raced):
                 for violation in filter(None, (check.first_violation for check in raced)):
                     violation.blame, violation.raced = "race", channel.ready.signals
@@ -183,7 +181,7 @@ class InterfaceMonitor(AssertionMonitor):
 
     def _note_failures(self, rule: Rule, failures: Failures, samples: Samples) -> None:
         if rule.check.kind is CheckKind.STABILITY and (channel := self._channel(rule)):
-            self._raced[_identity(rule.check)] += channel.races(failures, samples)
+            rule.check.raced_failures += channel.races(failures, samples)
             cycles = [*rule.check.failed_cycles, *np.sort(failures.cycles)[:MOST_FAILED_CYCLES].tolist()]
             rule.check.failed_cycles = cycles[:MOST_FAILED_CYCLES]
 
@@ -239,8 +237,3 @@ class Screen:
         if tried.any() and (tried & ~self._evaluate.truth(claim)).any():
             return None
         return int(np.count_nonzero(tried))
-
-
-def _identity(check: Check) -> tuple[str, bool]:
-    """A key for one of a monitor's checks. A rule on guessed payload has the name of that on sure payload."""
-    return check.rule, any(caveat.code is Caveat.GUESSED_PAYLOAD for caveat in check.caveats)
